@@ -6,6 +6,7 @@
 #   linters                                .tools/linters/bin/: golangci-lint, clang-format, clang-tidy
 #   web                                    .tools/web/node_modules/.bin/: eslint, prettier, tsc
 #   prometheus                             .tools/prometheus/bin/: prometheus, promtool
+#   kubernetes                             .tools/kubernetes/bin/: kube-apiserver, etcd, helm
 #   cuda-12.1, cuda-13.1                   .tools/cuda-*/include/: NVIDIA's headers
 #   ptxas-13.1                             .tools/ptxas-13.1/bin/: NVIDIA's assembler and disassembler
 #
@@ -68,6 +69,11 @@ cuda_assembler() { # CUDA-VERSION
   conda_install create "cuda-version=$1" cuda-nvcc-tools cuda-nvdisasm
 }
 
+conda_programs() { # PACKAGE...
+  have micromamba || die "$* come from conda-forge; install micromamba"
+  conda_install create "$@"
+}
+
 debian_programs() { # PACKAGE
   # conda-forge's Prometheus has no promtool. Unpacking needs no root, and starts no service.
   have apt-get || die "$1 comes from Debian; put its programs in .tools/$what/bin/ yourself"
@@ -92,6 +98,7 @@ case $what in
   linters) recipe=(linters 2.12.2 22.1) ;;
   web) recipe=(web_linters "$(cat tools/web/{package-lock.json,eslint.config.js} | cksum)") ;;
   prometheus) recipe=(debian_programs prometheus) ;;
+  kubernetes) recipe=(conda_programs kubernetes-server kubernetes-helm etcd) ;;
   cuda-12.1) recipe=(cuda_headers 12.1 12.4) ;;
   cuda-13.1) recipe=(cuda_headers 13.1 13.1) ;;
   ptxas-13.1) recipe=(cuda_assembler 13.1) ;;

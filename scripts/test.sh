@@ -74,6 +74,7 @@ suite_deploy() {
 
 suite_e2e() {
   need prometheus
+  need kubernetes
   need jaeger # without it, the other tests can still run
   go_test . ./internal/e2e/...
 }
