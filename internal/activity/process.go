@@ -69,10 +69,28 @@ type Marker struct {
 	Final bool
 }
 
-// A Pause is a time in which the probe traced nothing, because the program's
-// own profiler had CUPTI. It is sent again with its End, which is 0 until then.
+// A Pause is a time in which the probe traced no calls and no work. Events and
+// markers go on. It is sent again with its End, which is 0 until then.
 type Pause struct {
 	Start, End int64
+	Reason     PauseReason
+}
+
+// PauseReason says why nothing was traced. Its values are part of the format.
+type PauseReason uint8
+
+// The reasons.
+const (
+	PauseProfiler PauseReason = iota // the program's own profiler had CUPTI, or a delay left the time out
+	PauseSampled                     // between the windows of the mode "sampled"
+	PauseIdle                        // the mode "on_demand" waits for a capture
+	PauseReasons  = iota
+)
+
+// A CaptureSink is a Sink that is also told when its probe has ended a capture.
+type CaptureSink interface {
+	// CaptureEnd says why the probe could not trace, or is empty.
+	CaptureEnd(refusal string)
 }
 
 // DropReason says why a probe dropped a record.

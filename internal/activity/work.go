@@ -9,9 +9,13 @@ const (
 	KindMemcpy
 	KindMemset
 	KindGraph // one launch of a graph traced whole
+	// KindInterval is the time on one stream from the first of some launches to the last, gaps included. It is not busy time.
+	KindInterval
 )
 
-func (k WorkKind) String() string { return [...]string{"kernel", "memcpy", "memset", "graph"}[k] }
+func (k WorkKind) String() string {
+	return [...]string{"kernel", "memcpy", "memset", "graph", "interval"}[k]
+}
 
 // Direction is where a copy goes. Its values are part of the format.
 type Direction uint8
@@ -60,6 +64,7 @@ type Work struct {
 	Node           uint64
 	Correlation    uint32 // the launching call's; 0 is none
 	Device, Stream uint32
+	Launches       uint32 // how many an interval covers; 0 if unknown
 	Kind           WorkKind
 
 	Direction           Direction

@@ -8,6 +8,9 @@ type Thread struct {
 	Name string
 }
 
+// A CaptureEnd is the record that ends a capture: why the probe could not trace, or empty.
+type CaptureEnd string
+
 // A Log is a Sink that keeps a copy of each record.
 type Log struct {
 	Records []any
@@ -59,6 +62,9 @@ func (l *Log) Counts(c activity.Counts) { l.add(c) }
 
 // Pause implements activity.Sink.
 func (l *Log) Pause(p activity.Pause) { l.add(p) }
+
+// CaptureEnd implements activity.CaptureSink.
+func (l *Log) CaptureEnd(refusal string) { l.add(CaptureEnd(refusal)) }
 
 // Marker implements activity.Sink.
 func (l *Log) Marker(m activity.Marker) { l.add(m) }

@@ -95,5 +95,28 @@ func (s *Script) Launch(name string, thread uint32, time, duration int64) {
 	s.Work(s.NewKernel(name, call, time+5*Us, time+5*Us+duration))
 }
 
+// Graph sends a call of 2 µs, and a graph traced whole that starts 5 µs after the call does.
+func (s *Script) Graph(id uint64, thread uint32, time, duration int64) {
+	s.launch("cudaGraphLaunch", thread, time, duration, activity.Work{Kind: activity.KindGraph, Node: id})
+}
+
+// Interval is as Graph, for an interval that covers so many launches.
+func (s *Script) Interval(thread uint32, time, duration int64, launches uint32) {
+	s.launch("cudaLaunchKernel", thread, time, duration, activity.Work{Kind: activity.KindInterval, Launches: launches})
+}
+
+func (s *Script) launch(function string, thread uint32, time, duration int64, w activity.Work) {
+	call := s.NewCall(function, thread, time, time+2*Us)
+	s.Call(call)
+	w.Start, w.End, w.Correlation, w.Stream = time+5*Us, time+5*Us+duration, call.Correlation, 7
+	s.Work(&w)
+}
+
+// Rest sends a pause as a probe does: at its start, and again with its end.
+func (s *Script) Rest(reason activity.PauseReason, start, end int64) {
+	s.Pause(activity.Pause{Start: start, Reason: reason})
+	s.Pause(activity.Pause{Start: start, End: end, Reason: reason})
+}
+
 // Settle sends a marker that promises everything up to a time.
 func (s *Script) Settle(time int64) { s.Marker(activity.Marker{Time: time, Calls: time, Work: time}) }

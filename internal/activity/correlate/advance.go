@@ -85,6 +85,7 @@ func (j *Join) resolveCalls(before int64) {
 		j.call = Call{Call: *c, Scope: scope}
 		if c.Correlation != 0 {
 			j.launches.add(&j.call)
+			j.windows.noteCall(c)
 		}
 		if c.Profiled {
 			j.observeHeld(&j.call)
@@ -158,16 +159,24 @@ func (j *Join) release(w *Work) {
 	if w.Node != 0 && w.Kind != activity.KindGraph {
 		w.Captured = j.graphs.captured(w.Node)
 	}
-	if !w.Launched() {
+	if len(j.windows) > 0 {
+		w.Unsampled = j.process.pausedAt(activity.PauseSampled, w.Asked()) || !w.Launched() && j.windows.predates(&w.Work)
+	}
+	if !w.Launched() && !w.Unsampled {
 		if scope, claimed := j.scopes.claims[w.Correlation]; claimed {
 			w.Captured = scope.Stack
 		} else {
 			j.process.Gaps[UnknownCall]++
 		}
 	}
-	if w.Counters != nil {
+	switch {
+	case w.Counters != nil:
 		j.observeProfiled(w)
-	} else {
+	case w.Kind == activity.KindInterval:
+		for _, o := range j.intervals {
+			o.Interval(w)
+		}
+	default:
 		j.observer.Work(w)
 	}
 }

@@ -1,13 +1,8 @@
 package correlate
 
-import (
-	"cmp"
-	"slices"
+import "slices"
 
-	"github.com/gpuspan/gpuspan/internal/activity"
-)
-
-// maxHoles bounds a process's drops, and its pauses. Past it the oldest two become one.
+// maxHoles bounds a process's drops. Past it the oldest two become one.
 const maxHoles = 256
 
 // A drop is a stretch of time in which some records were lost.
@@ -34,29 +29,4 @@ func (p *Process) addDrop(d drop) {
 		p.drops = slices.Delete(p.drops, 0, 1)
 	}
 	p.drops = append(p.drops, d)
-}
-
-// Untraced is how much of the time between start and end the probe was paused.
-func (p *Process) Untraced(start, end int64) int64 {
-	var total int64
-	for _, pause := range p.pauses {
-		total += max(0, min(end, cmp.Or(pause.End, end))-max(start, pause.Start))
-	}
-	return total
-}
-
-func (p *Process) setPause(pause activity.Pause) {
-	if n := len(p.pauses); n > 0 {
-		last := &p.pauses[n-1]
-		if pause.Start <= last.Start {
-			last.End = pause.End
-			return
-		}
-		last.End = cmp.Or(last.End, pause.Start)
-	}
-	if len(p.pauses) == maxHoles {
-		p.pauses[1].Start = p.pauses[0].Start
-		p.pauses = slices.Delete(p.pauses, 0, 1)
-	}
-	p.pauses = append(p.pauses, pause)
 }

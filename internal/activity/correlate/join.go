@@ -32,10 +32,13 @@ type Join struct {
 	process  *Process
 	observer Observer
 	limits   Limits
+	// intervals are those of the observers that take them.
+	intervals []IntervalObserver
 
 	scopes   *scopes
 	launches launches
 	graphs   graphs
+	windows  windows
 
 	// Records that await a marker.
 	events []activity.Event
@@ -57,7 +60,8 @@ type Join struct {
 // New returns the Join of a process. observe is called once, before any record.
 func New(id activity.ProcessID, limits Limits, observe func(*Process) Observer) *Join {
 	p := &Process{ID: id, Devices: map[uint32]activity.Device{}, Threads: map[uint32]string{}}
-	return &Join{process: p, observer: observe(p), limits: limits, graphs: newGraphs()}
+	o := observe(p)
+	return &Join{process: p, observer: o, intervals: observersOf[IntervalObserver](o), limits: limits, graphs: newGraphs()}
 }
 
 // Opener returns an activity.Opener that joins each process of a source.
@@ -72,6 +76,9 @@ func (j *Join) Segment(s activity.Segment) {
 		j.marker = activity.Marker{Time: s.Time, Calls: math.MinInt64 / 2, Work: math.MinInt64 / 2}
 	}
 	j.Close()
+	if j.process.Pause.Reason == activity.PauseIdle {
+		j.graphs = newGraphs() // CUPTI starts afresh at each capture, and may give the same ids to other graphs
+	}
 	j.process.PID, j.process.Segment = s.PID, s.Time
 	// A segment repeats what is open at its start, not what was open during earlier calls.
 	known := int64(math.MinInt64)
@@ -153,7 +160,10 @@ func (j *Join) Counts(c activity.Counts) {
 }
 
 // Pause implements activity.Sink.
-func (j *Join) Pause(p activity.Pause) { j.process.setPause(p) }
+func (j *Join) Pause(p activity.Pause) {
+	j.process.setPause(p)
+	j.windows.note(p)
+}
 
 // Marker implements activity.Sink.
 func (j *Join) Marker(m activity.Marker) {

@@ -20,6 +20,13 @@ type Observer interface {
 	Advance(Progress)
 }
 
+// An IntervalObserver is an Observer that is also told of intervals. They are not busy
+// time, so they never reach Observer.Work. Their calls do reach Observer.Call.
+type IntervalObserver interface {
+	// Interval gives an interval with its first launch, in its place among the work.
+	Interval(*Work)
+}
+
 // Progress says how far the join has come.
 type Progress struct {
 	// Time is the latest time heard of from the process.
@@ -47,6 +54,9 @@ type Work struct {
 	Captured *Stack
 	// Late means that work which started after this has already been observed.
 	Late bool
+	// Unsampled means that it was launched outside the windows of the mode "sampled", and traced
+	// all the same. Its times are true, but it must not count towards an estimate.
+	Unsampled bool
 }
 
 // Launched reports whether the call is known.

@@ -57,10 +57,12 @@ type Process struct {
 	Gaps       [Gaps]uint64
 	// Profiled counts the launches whose counters were read.
 	Profiled uint64
+	// Pause is the latest, or zero if there has been none.
+	Pause activity.Pause
 
 	clocks []activity.Clock
 	drops  []drop
-	pauses []activity.Pause
+	pauses [activity.PauseReasons]pauses // all but the latest
 	stalls []stall
 
 	disinherited   bool

@@ -8,6 +8,7 @@ import (
 const (
 	typeCapture    = 52
 	typeCaptureEnd = 53
+	typeTrace      = 54
 )
 
 // A CaptureRequest asks a collector for what its flight recorder holds.
@@ -15,12 +16,14 @@ type CaptureRequest struct {
 	// Last is how far back to go, and PID whose records to give. 0 means all.
 	Last time.Duration
 	PID  uint32
+	// Duration is how long to go on from now.
+	Duration time.Duration
 }
 
 // WriteCaptureRequest writes the frame that must follow a client's preamble.
 func WriteCaptureRequest(out io.Writer, r CaptureRequest) error {
 	e := NewEncoder(out, recorder)
-	e.u(uint64(r.Last), uint64(r.PID))
+	e.u(uint64(r.Last), uint64(r.PID), uint64(r.Duration))
 	e.end(typeCapture)
 	e.Close()
 	return e.err
@@ -29,23 +32,55 @@ func WriteCaptureRequest(out io.Writer, r CaptureRequest) error {
 // CaptureRequest reads a frame as one, if it is.
 func (f Frame) CaptureRequest() (r CaptureRequest, ok bool) {
 	body, ok := f.sole(typeCapture)
-	r = CaptureRequest{Last: time.Duration(body.time(body.u())), PID: body.u32()}
+	r = CaptureRequest{Last: time.Duration(body.time(body.u())), PID: body.u32(), Duration: time.Duration(body.time(body.u()))}
 	return r, ok && body.problem == ""
 }
 
 // WriteCaptureEnd writes the frame that ends an answer. A refusal says why there was no recording.
 func WriteCaptureEnd(out io.Writer, refusal string) error {
 	e := NewEncoder(out, recorder)
+	e.CaptureEnd(refusal)
+	return e.err
+}
+
+// CaptureEnd implements activity.CaptureSink. It ends the frame.
+func (e *Encoder) CaptureEnd(refusal string) {
 	e.bytes(refusal)
 	e.end(typeCaptureEnd)
-	e.Close()
-	return e.err
+	e.flush()
 }
 
 // CaptureEnd reads a frame as the end of an answer, if it is.
 func (f Frame) CaptureEnd() (refusal string, ok bool) {
 	body, ok := f.sole(typeCaptureEnd)
 	return validText(body.bytes()), ok
+}
+
+// WriteTrace writes the frame that tells a probe to trace for a time, or with 0 to stop now.
+func WriteTrace(out io.Writer, duration time.Duration) error {
+	e := NewEncoder(out, recorder)
+	e.u(uint64(max(duration, 0)))
+	e.end(typeTrace)
+	e.Close()
+	return e.err
+}
+
+// Trace reads a frame as one from WriteTrace, if it is.
+func (f Frame) Trace() (duration time.Duration, ok bool) {
+	body, ok := f.sole(typeTrace)
+	duration = time.Duration(body.time(body.u()))
+	return duration, ok && body.problem == ""
+}
+
+// TraceEnd reports whether a probe's frame holds its answer to WriteTrace. A refusal says why it could not trace.
+func (f Frame) TraceEnd() (refusal string, ok bool) {
+	for records := (fields{rest: f.payload()}); len(records.rest) > 0 && f.Process() != recorder; {
+		kind := records.u()
+		if body := (fields{rest: records.take(records.u())}); kind == typeCaptureEnd {
+			return validText(body.bytes()), true
+		}
+	}
+	return "", false
 }
 
 // sole returns the first record of a frame that belongs to no process, if it is of a type.

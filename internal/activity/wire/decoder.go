@@ -60,12 +60,11 @@ func (d *Decoder) Decode(frame Frame) error {
 
 // follows reports whether a frame can be read after those before it, and if so prepares for that.
 func (d *Decoder) follows(frame Frame) bool {
-	payload, sequence := frame.payload(), frame.sequence()
-	opens := len(payload) > 0 && payload[0] == typeProcess
+	sequence := frame.sequence()
 	switch {
 	case sequence < d.sequence:
 		return false // sent again after a reconnect
-	case !opens && (!d.inStep || sequence != d.sequence):
+	case !frame.OpensSegment() && (!d.inStep || sequence != d.sequence):
 		d.inStep = false
 		d.Tally.SkippedFrames++
 		return false
@@ -78,7 +77,7 @@ func (d *Decoder) record(kind uint64, f *fields, sequence uint64) {
 	switch {
 	case kind == typeCall || kind == typeNestedCall:
 		d.readCall(kind, f)
-	case kind >= typeKernel && kind <= typeGraph || kind == typeProfiledKernel:
+	case isWork(kind):
 		d.readWork(kind, f)
 	case kind >= typeEvent && kind < typeEvent+activity.EventKinds:
 		d.readEvent(kind, f)
@@ -117,7 +116,9 @@ func (d *Decoder) readCall(kind uint64, f *fields) {
 func (d *Decoder) readWork(kind uint64, f *fields) {
 	w, last := &d.work, &d.previous[kind]
 	*w = activity.Work{Kind: activity.KindKernel}
-	if kind != typeProfiledKernel {
+	if kind == typeInterval {
+		w.Kind = activity.KindInterval
+	} else if kind != typeProfiledKernel {
 		w.Kind = activity.WorkKind(kind - typeKernel)
 	}
 	w.Start, w.End = f.interval(last)
@@ -139,8 +140,10 @@ func (d *Decoder) readWork(kind uint64, f *fields) {
 		w.Bytes = f.u()
 	case activity.KindGraph:
 		w.Node = f.u()
+	case activity.KindInterval:
+		w.Launches = f.u32()
 	}
-	if w.Kind != activity.KindGraph {
+	if w.Kind < activity.KindGraph {
 		w.Node = f.delta(&last.id)
 	}
 	if kind == typeProfiledKernel {

@@ -35,7 +35,13 @@ func (d *Decoder) readOther(kind uint64, f *fields) {
 		now := f.time(f.u())
 		deliver(f, d.sink.Marker, activity.Marker{Time: now, Calls: now - f.time(f.u()), Work: now - f.time(f.u()), Final: f.u() == 1})
 	case typePause:
-		deliver(f, d.sink.Pause, activity.Pause{Start: f.time(f.u()), End: f.time(f.u())})
+		deliver(f, d.sink.Pause, activity.Pause{
+			Start: f.time(f.u()), End: f.time(f.u()), Reason: activity.PauseReason(f.enum(activity.PauseReasons)),
+		})
+	case typeCaptureEnd:
+		if sink, ok := d.sink.(activity.CaptureSink); ok {
+			deliver(f, sink.CaptureEnd, validText(f.bytes()))
+		}
 	case typeUnfinished:
 		d.readUnfinished(f)
 	case typeAllocator:

@@ -146,7 +146,7 @@ func (e *Encoder) Counts(c activity.Counts) {
 
 // Pause implements activity.Sink.
 func (e *Encoder) Pause(p activity.Pause) {
-	e.u(uint64(p.Start), uint64(p.End))
+	e.u(uint64(p.Start), uint64(p.End), uint64(p.Reason))
 	e.end(typePause)
 }
 

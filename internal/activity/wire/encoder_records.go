@@ -33,6 +33,8 @@ func (e *Encoder) Work(w *activity.Work) {
 	kind := typeKernel + uint64(w.Kind)
 	if w.Counters != nil {
 		kind = typeProfiledKernel
+	} else if w.Kind == activity.KindInterval {
+		kind = typeInterval
 	}
 	last := &e.previous[kind]
 	e.delta(&last.time, uint64(w.Start))
@@ -48,8 +50,10 @@ func (e *Encoder) Work(w *activity.Work) {
 		e.u(w.Bytes)
 	case activity.KindGraph:
 		e.u(w.Node)
+	case activity.KindInterval:
+		e.u32(w.Launches)
 	}
-	if w.Kind != activity.KindGraph {
+	if w.Kind < activity.KindGraph {
 		e.delta(&last.id, w.Node)
 	}
 	if w.Counters != nil {

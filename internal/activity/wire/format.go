@@ -38,12 +38,13 @@ const (
 const (
 	typeCall = iota + 16
 	typeNestedCall
-	typeKernel // the four kinds of work follow activity.WorkKind's order
+	typeKernel // the first four kinds of work follow activity.WorkKind's order
 	typeMemcpy
 	typeMemset
 	typeGraph
 	typeGraphNode
 	typeProfiledKernel
+	typeInterval
 )
 
 const (
@@ -57,4 +58,8 @@ const (
 // previous holds the last value of each delta-coded field of one record type.
 type previous struct {
 	time, thread, correlation, id uint64
+}
+
+func isWork(kind uint64) bool {
+	return kind >= typeKernel && kind <= typeGraph || kind == typeProfiledKernel || kind == typeInterval
 }

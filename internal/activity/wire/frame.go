@@ -36,6 +36,9 @@ func (f Frame) Process() activity.ProcessID {
 	return activity.ProcessID(binary.LittleEndian.Uint64(f[8:]))
 }
 
+// OpensSegment reports whether a reader can start at this frame.
+func (f Frame) OpensSegment() bool { return len(f) > headerSize && f[headerSize] == typeProcess }
+
 func (f Frame) sequence() uint64 { return binary.LittleEndian.Uint64(f[16:]) }
 func (f Frame) payload() []byte  { return f[headerSize:] }
 

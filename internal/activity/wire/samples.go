@@ -109,7 +109,7 @@ func (s *DeviceScanner) Scan(frame Frame, found func(uuid string, used bool)) {
 			id, uuid := f.u32(), validText(f.bytes())
 			s.unused[id] = uuid
 			found(uuid, false)
-		case (kind >= typeKernel && kind <= typeGraph || kind == typeProfiledKernel) && len(s.unused) > 0:
+		case isWork(kind) && len(s.unused) > 0:
 			_, _, _ = f.u(), f.u(), f.u() // start, duration and correlation
 			id := f.u32()
 			if uuid, ok := s.unused[id]; ok {
