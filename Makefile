@@ -5,35 +5,31 @@
 # make generate   remakes the files that come from metadata.yaml
 # make gpu-check  checks the results on a real GPU; CHECKS=--pack packs that for a machine without Go
 
-# go-nvml wraps every deprecated NVML call, and the compiler would warn of each.
-CGO_CFLAGS ?= -O2 -g
-export CGO_CFLAGS += -Wno-deprecated-declarations
+include flags.mk
 
 TOOLS := $(CURDIR)/.tools
 COLLECTOR := _build
-# Binding is lazy, because NVML's symbols exist only once a driver is loaded.
-LINK := -ldflags='-s -w -extldflags=-Wl,-z,lazy'
 GO_MODULES := . sdk/go examples/go
 
 # Go knows best whether a binary is up to date, so the binaries are phony too.
-.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe demo gpu-check test generate clean
+.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe demo gpu-check test generate version clean
 .PHONY: lint lint-generated lint-go lint-probe lint-fixtures lint-python lint-web
 .DELETE_ON_ERROR:
 
 all: bin/otelcol-gpu bin/gpuspan probe
 
-# ocb writes the collector's sources. Compiling them here shares Go's cache with the tests.
-$(COLLECTOR)/go.sum: builder-config.yaml go.mod
+# ocb writes the collector's sources. They are compiled here, with the flags of the other programs.
+$(COLLECTOR)/go.sum: builder-config.yaml go.mod sdk/python/gpuspan/_version.py
 	@scripts/fetch.sh builder
 	rm -rf $(COLLECTOR)
-	.tools/bin/builder --config builder-config.yaml --skip-compilation
+	env dist.version=$(VERSION) .tools/bin/builder --config builder-config.yaml --skip-compilation
 
 # -mod=mod follows imports that the receiver has gained since.
 bin/otelcol-gpu: $(COLLECTOR)/go.sum
-	CGO_ENABLED=1 go -C $(COLLECTOR) build -mod=mod $(LINK) -o ../$@ .
+	CGO_ENABLED=1 go -C $(COLLECTOR) build -mod=mod $(GO_BUILD_FLAGS) $(GO_LINK_FLAGS) -o ../$@ .
 
 bin/gpuspan:
-	go build $(LINK) -o $@ ./cmd/gpuspan
+	go build $(GO_BUILD_FLAGS) $(GO_LINK_FLAGS) -o $@ ./cmd/gpuspan
 
 probe:
 	$(MAKE) -C probe all
@@ -88,6 +84,9 @@ lint-web:
 	.tools/web/node_modules/.bin/eslint --config .tools/web/eslint.config.js internal/web/page
 	.tools/web/node_modules/.bin/prettier --print-width 120 --check 'internal/web/page/*.js'
 	.tools/web/node_modules/.bin/tsc --project tools/web
+
+version:
+	@echo $(VERSION)
 
 clean:
 	rm -rf bin lib build $(COLLECTOR)

@@ -4,8 +4,10 @@
 # abi       checks src/abi/ against NVIDIA's headers in CUDA_INCLUDE.
 # lint      clang-format and clang-tidy.
 
-ROOT := $(abspath ..)
-VERSION ?= dev
+include ../flags.mk
+
+# Where lib/ and build/ go.
+DESTINATION := $(abspath ..)
 CXXFLAGS ?= -O2 -g1
 CFLAGS ?= -O2 -g1
 
@@ -16,7 +18,7 @@ SHIM_FLAGS := -std=gnu11 $(WARNINGS) -D_GNU_SOURCE
 SHARED := -shared -pthread -Wl,--as-needed,-z,nodelete,-z,relro,-z,now,--gc-sections
 
 ifdef SANITIZE
-  STANDIN := $(ROOT)/build/standin-$(SANITIZE)
+  STANDIN := $(DESTINATION)/build/standin-$(SANITIZE)
   OBJECTS := $(STANDIN)/objects
   PROBE := $(STANDIN)/libgpuspan.so
   override CXXFLAGS := -O1 -g1 -fsanitize=$(SANITIZE)
@@ -24,12 +26,12 @@ ifdef SANITIZE
     override CXXFLAGS += -fsanitize=undefined -fno-sanitize-recover=all
   endif
 else
-  STANDIN := $(ROOT)/build/standin
-  OBJECTS := $(ROOT)/build/probe
-  PROBE := $(ROOT)/lib/libgpuspan.so
+  STANDIN := $(DESTINATION)/build/standin
+  OBJECTS := $(DESTINATION)/build/probe
+  PROBE := $(DESTINATION)/lib/libgpuspan.so
   RUNTIME := -static-libstdc++ -static-libgcc -Wl,-z,defs
 endif
-SHIM := $(ROOT)/lib/libgpuspan_shim.so
+SHIM := $(DESTINATION)/lib/libgpuspan_shim.so
 
 SOURCES := $(wildcard src/*.cpp src/*/*.cpp)
 objects = $(patsubst %.cpp,$(OBJECTS)/%.o,$(1))
@@ -42,6 +44,8 @@ all: $(PROBE) $(SHIM)
 $(OBJECTS)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(PROBE_FLAGS) $(CXXFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c $< -o $@
+
+$(call objects,src/facts.cpp): ../sdk/python/gpuspan/_version.py
 
 $(PROBE): $(call objects,$(SOURCES)) exports.map
 	@mkdir -p $(@D)

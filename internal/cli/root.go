@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/cli/terminal"
 	"github.com/gpuspan/gpuspan/internal/launch"
+	"github.com/gpuspan/gpuspan/internal/version"
 )
 
 // exitStatus is an error with nothing more to say than its status.
@@ -22,6 +23,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "gpuspan",
 		Short:         "Show what an NVIDIA GPU did for each request and training step",
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -1,7 +1,7 @@
 # The PM sampling helper, its stand-in and its checks. ../Makefile includes this.
 
-PM := $(ROOT)/lib/gpuspan-pm
-PM_STANDIN := $(ROOT)/build/standin-pm
+PM := $(DESTINATION)/lib/gpuspan-pm
+PM_STANDIN := $(DESTINATION)/build/standin-pm
 PM_SOURCES := $(filter-out %_test.cpp,$(wildcard pm/*.cpp))
 
 .PHONY: pm-standin pm-abi

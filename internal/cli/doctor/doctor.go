@@ -13,6 +13,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/device/dcgm"
 	"github.com/gpuspan/gpuspan/internal/device/nvml"
 	"github.com/gpuspan/gpuspan/internal/launch"
+	"github.com/gpuspan/gpuspan/internal/version"
 )
 
 // Status is how a check came out.
@@ -46,7 +47,7 @@ func Examine(ctx context.Context, options Options) []Result {
 	return []Result{
 		checkDriver(driver), library, gpm, checkDCGM(ctx, options.DCGM), checkCUPTI(driver.CUDA / 1000),
 		checkPermissions(read("/proc/driver/nvidia/params"), read("/proc/self/status")), checkSampling(ctx),
-		checkProbe(), checkCollector(ctx, options.Endpoint),
+		checkProbe(), checkCollector(ctx, options.Endpoint), {Check: "version", Status: ok, Detail: version.String()},
 	}
 }
 
