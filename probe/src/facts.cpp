@@ -51,7 +51,6 @@ void Facts::Read(const Libraries* libraries) {
   };
   if (libraries != nullptr) {
     const int driver = libraries->driver_version;
-    properties_.push_back({kFact, "cupti.version", std::to_string(libraries->cupti_version)});
     properties_.push_back(
         {kFact, "driver.version", std::to_string(driver / 1000) + "." + std::to_string(driver % 1000 / 10)});
   }

@@ -11,7 +11,7 @@ namespace gpuspan {
 // The properties that say which process this is. They are read once, since the application may edit its environment.
 class Facts {
  public:
-  // Without libraries, in a process that has not initialised CUDA, their versions are left out.
+  // Without libraries, in a process that has not initialised CUDA, the driver's version is left out.
   void Read(const Libraries* libraries);
   void Write(Encoder& encoder) const;
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "cuda/buffers.h"
-#include "cuda/unfinished.h"
+#include "cuda/cupti_source.h"
 
 namespace gpuspan {
 namespace {
@@ -15,10 +14,6 @@ using wire::Type;
 constexpr uint64_t kOfferTime = 100 * kMillisecond;
 constexpr uint64_t kMarkerPeriod = 250 * kMillisecond;
 constexpr uint64_t kPollPeriod = 50 * kMillisecond;
-
-// CUPTI reads a call's end time, and only then asks for a buffer to put it in.
-// This allows for the thread losing its processor in between.
-constexpr uint64_t kRecordingDelay = 100 * kMillisecond;
 
 // A smaller change in the wall clock's offset is the error of reading it.
 constexpr uint64_t kClockStep = 20'000;
@@ -32,12 +27,18 @@ constexpr uint64_t kAwaitTime = 10 * kSecond;
 
 std::string Pump::Start() {
   if (std::string problem = settings_.ReadEnvironment(); !problem.empty()) return problem;
-  if (std::string problem = libraries_.Load(); !problem.empty()) return problem;
+  if (std::string problem = libraries_.LoadDriver(); !problem.empty()) return problem;
   if (link_.Connect() && !settings_.Complete()) settings_.Accept(link_.ReadOffer(Now() + kOfferTime));
   facts_.Read(&libraries_);
   clock_ = ReadClocks();
   activity_complete_ = events_complete_ = clock_.steady;
-  return tracer_.Start();
+  source_ = MakeSource();
+  return source_->Start();
+}
+
+std::unique_ptr<Source> Pump::MakeSource() {
+  const Source::Parts parts{libraries_, settings_, encoder_, threads_, devices_, [this] { ReadEvents(); }};
+  return std::make_unique<CuptiSource>(parts, calls_);
 }
 
 void Pump::Run() {
@@ -63,15 +64,11 @@ void Pump::Loop() {
     if (outbox_.Send()) last_moved = Now();
     if (outbox_.Broken() && outbox_.HasRoom()) OpenSegment();
 
-    if (!finishing && tracer_.Negotiate([this] { ReadBuffers(); }, activity_complete_)) WriteTracerState();
-    profiler_.ServeFlush([this] { tracer_.FlushForced(); });
-    if (tracer_.TakeNotices()) WriteTracerState();
+    const uint64_t patience = finishing ? 0 : source_->Read();
     WatchClock();
     if (asked || Now() >= next_marker) {
       next_marker = Now() + kMarkerPeriod;
       Mark(finishing);
-    } else {
-      ReadBuffers();
     }
     if (asked) {
       Drain();
@@ -82,7 +79,7 @@ void Pump::Loop() {
 
     const uint64_t now = Now();
     const bool flowing = outbox_.Pending() && now - last_moved < kPollPeriod;
-    pump_bell.Wait(std::min(flowing ? kMillisecond : kPollPeriod, next_marker - std::min(next_marker, now)));
+    pump_bell.Wait(std::min({flowing ? kMillisecond : kPollPeriod, patience, next_marker - std::min(next_marker, now)}));
   }
 }
 
@@ -90,21 +87,11 @@ void Pump::OpenSegment() {
   encoder_.OpenSegment();
   WriteClock();
   facts_.Write(encoder_);
-  notices_written_ = 0;
-  WriteTracerState();
+  settings_.Write(encoder_);
+  source_->Repeat();
   devices_.Repeat();
   threads_.Repeat();
-  shapes_.ForgetAll();
   open_events_.Repeat(write_event_);
-}
-
-void Pump::WriteTracerState() {
-  settings_.Write(encoder_);
-  for (const auto& notices = tracer_.notices(); notices_written_ < notices.size(); notices_written_++) {
-    encoder_.Property(wire::Property::kFact, "notice", notices[notices_written_]);
-  }
-  const Tracer::Pause pause = tracer_.pause();
-  if (pause.start != 0) encoder_.Begin(Type::kPause).Unsigned(pause.start).Unsigned(pause.end).End();
 }
 
 void Pump::WriteClock() { encoder_.Begin(Type::kClock).Unsigned(clock_.steady).Signed(clock_.wall).End(); }
@@ -119,32 +106,13 @@ void Pump::WatchClock() {
 
 void Pump::ReadEvents() { events_complete_ = std::max(events_complete_, open_events_.Follow(write_event_)); }
 
-void Pump::ReadBuffers() {
-  // Once the buffers are in hand: so modules and graph nodes come before the kernels that ran them.
-  const auto before = [this] {
-    ReadEvents();
-    code_.Update();
-    activity_.BeginBatch();
-  };
-  buffers::Read(before, [this](const cupti::Activity& record) { activity_.Write(record); });
-}
-
-// A launch reserves its work's records before it returns, and a call's record is written as it returns.
-// So what is still missing lies in a buffer that CUPTI holds, and is no older than that buffer.
 void Pump::Mark(bool final) {
-  const uint64_t flushed = Now();
-  encoder_.Dropped(Drop::kByCupti, tracer_.Flush());
-  if (final) tracer_.FlushForced();
-  ReadBuffers();
-  const uint64_t missing_from = std::min(flushed, buffers::OldestHandout());
-  encoder_.Dropped(Drop::kQueueFull, buffers::TakeDropped());
+  const uint64_t complete = source_->Flush(final);
   encoder_.Dropped(Drop::kTooFast, ThreadLog::TakeDropped());
   encoder_.Dropped(Drop::kOverLimit, open_events_.TakeRefused());
 
-  const uint64_t complete = final ? flushed : missing_from - std::min(missing_from, kRecordingDelay);
   activity_complete_ = std::max(activity_complete_, std::min(complete, events_complete_));
   const uint64_t lag = events_complete_ - activity_complete_;
-  if (!final) WriteUnfinished(encoder_, libraries_.cupti, calls_);
   encoder_.Counts();
   encoder_.Begin(Type::kMarker).Unsigned(events_complete_).Unsigned(lag).Unsigned(lag).Unsigned(final ? 1 : 0).End();
   encoder_.Seal();

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "os/os.h"
 
@@ -28,11 +29,32 @@ struct Setting {
 };
 
 constexpr Setting kSettings[] = {
-    {"mode", "GPUSPAN_MODE", {"continuous"}},
+    {"mode", "GPUSPAN_MODE", {"continuous", "sampled", "on_demand", "light"}},
     {"api", "GPUSPAN_API", {"launches", "runtime", "driver", "all"}},
-    {"graphs", "GPUSPAN_GRAPHS", {"whole", "nodes"}},
+    {"graphs", "GPUSPAN_GRAPHS", {"whole", "nodes", "sampled"}},
     {"ops", "GPUSPAN_OPS", {"false", "true"}},
 };
+
+constexpr std::string_view kShare = "share";
+constexpr std::string_view kDefaultShare = "0.02";
+
+// Not strtod, whose decimal point is the application's locale's.
+std::optional<double> ParseShare(std::string_view text) {
+  double digits = 0;
+  double scale = 1;
+  bool in_fraction = false;
+  for (const char letter : text) {
+    if (letter == '.' && !in_fraction) {
+      in_fraction = true;
+      continue;
+    }
+    if (letter < '0' || letter > '9') return std::nullopt;
+    digits = 10 * digits + (letter - '0');
+    if (in_fraction) scale *= 10;
+  }
+  const double share = digits / scale;
+  return share > 0 && share <= 1 ? std::optional(share) : std::nullopt;
+}
 
 }  // namespace
 
@@ -42,10 +64,16 @@ std::string Settings::ReadEnvironment() {
     choices_[key] = kSettings[key].Find(value);
     if (!value.empty() && choices_[key] == kUnset) return kSettings[key].Complaint(value);
   }
-  return {};
+  share_ = Environment("GPUSPAN_SHARE");
+  if (share_.empty() || ParseShare(share_)) return {};
+  return "GPUSPAN_SHARE=" + share_ + " is not valid; use a decimal above 0 and at most 1, such as 0.02";
 }
 
-bool Settings::Complete() const { return std::count(choices_.begin(), choices_.end(), kUnset) == 0; }
+double Settings::share() const { return ParseShare(share_.empty() ? kDefaultShare : share_).value_or(1); }
+
+bool Settings::Complete() const {
+  return std::count(choices_.begin(), choices_.end(), kUnset) == 0 && (mode() != Mode::kSampled || !share_.empty());
+}
 
 void Settings::Accept(std::string_view offer) {
   while (const auto type = wire::TakeVarint(offer)) {
@@ -55,6 +83,7 @@ void Settings::Accept(std::string_view offer) {
     if (wire::TakeVarint(*body) != static_cast<uint64_t>(wire::Property::kSetting)) continue;
     const auto name = wire::TakeBytes(*body);
     const std::string_view value = wire::TakeBytes(*body).value_or("");
+    if (name == kShare && share_.empty() && ParseShare(value)) share_ = value;
     for (size_t key = 0; key < kKeys; key++) {
       if (name == kSettings[key].key && choices_[key] == kUnset) choices_[key] = kSettings[key].Find(value);
     }
@@ -64,6 +93,9 @@ void Settings::Accept(std::string_view offer) {
 void Settings::Write(Encoder& encoder) const {
   for (size_t key = 0; key < kKeys; key++) {
     encoder.Property(wire::Property::kSetting, kSettings[key].key, kSettings[key].words[Choice(key)]);
+  }
+  if (mode() == Mode::kSampled) {
+    encoder.Property(wire::Property::kSetting, kShare, share_.empty() ? kDefaultShare : share_);
   }
 }
 

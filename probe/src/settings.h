@@ -10,8 +10,9 @@
 namespace gpuspan {
 
 // Each enum is in the order of its words in settings.cpp, the default first.
+enum class Mode : uint8_t { kContinuous, kSampled, kOnDemand, kLight };
 enum class Api : uint8_t { kLaunches, kRuntime, kDriver, kAll };
-enum class Graphs : uint8_t { kWhole, kNodes };
+enum class Graphs : uint8_t { kWhole, kNodes, kSampled };
 
 // What to trace: from the environment, else from the collector's offer, else the defaults.
 class Settings {
@@ -25,9 +26,12 @@ class Settings {
   // Fills what is unset from a settings frame. Keys and values that this probe lacks are ignored.
   void Accept(std::string_view offer);
 
+  Mode mode() const { return static_cast<Mode>(Choice(kMode)); }
   Api api() const { return static_cast<Api>(Choice(kApi)); }
   Graphs graphs() const { return static_cast<Graphs>(Choice(kGraphs)); }
   bool ops() const { return Choice(kOps) != 0; }
+  // Of the time, for Mode::kSampled: above 0, and at most 1.
+  double share() const;
   void set_graphs(Graphs graphs) { choices_[kGraphs] = static_cast<int>(graphs); }
 
   void Write(Encoder& encoder) const;
@@ -39,6 +43,7 @@ class Settings {
   size_t Choice(size_t key) const { return choices_[key] == kUnset ? 0 : static_cast<size_t>(choices_[key]); }
 
   std::array<int, kKeys> choices_{kUnset, kUnset, kUnset, kUnset};
+  std::string share_;  // as it was given, or empty
 };
 
 }  // namespace gpuspan

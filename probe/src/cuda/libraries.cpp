@@ -31,7 +31,7 @@ class Binder {
   const char* missing_ = nullptr;
 };
 
-std::string LoadDriver(Libraries& libraries) {
+std::string BindDriver(Libraries& libraries) {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return "libcuda.so.1 is not loaded; let the driver load the probe by CUDA_INJECTION64_PATH";
   driver::Functions& f = libraries.driver;
@@ -54,7 +54,7 @@ std::string LoadDriver(Libraries& libraries) {
   return {};
 }
 
-void LoadProfiler(Libraries& libraries, void* library) {
+void BindProfiler(Libraries& libraries, void* library) {
   cupti::profiler::Functions& f = libraries.profiler;
   Binder bind(library, libraries.shim);
   bind.Required(f.ProfilerInitialize, "cuptiProfilerInitialize");
@@ -79,7 +79,7 @@ void LoadProfiler(Libraries& libraries, void* library) {
   libraries.has_profiler = bind.missing() == nullptr;
 }
 
-std::string LoadCupti(Libraries& libraries, const std::string& path) {
+std::string BindCupti(Libraries& libraries, const std::string& path) {
   const std::string fix = "; set GPUSPAN_CUPTI to the libcupti.so.12 or libcupti.so.13 of the program's CUDA release";
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return std::string("cannot load CUPTI: ") + dlerror() + fix;
@@ -106,7 +106,7 @@ std::string LoadCupti(Libraries& libraries, const std::string& path) {
   bind.Optional(f.ActivityEnableRuntimeApi, "cuptiActivityEnableRuntimeApi");
   bind.Optional(f.ActivityEnableDriverApi, "cuptiActivityEnableDriverApi");
   if (bind.missing() != nullptr) return path + " lacks " + bind.missing() + fix;
-  LoadProfiler(libraries, library);
+  BindProfiler(libraries, library);
 
   // Another major release may lay its records out differently.
   uint32_t& version = libraries.cupti_version;
@@ -118,12 +118,15 @@ std::string LoadCupti(Libraries& libraries, const std::string& path) {
 
 }  // namespace
 
-std::string Libraries::Load() {
+std::string Libraries::LoadDriver() {
   shim = static_cast<gpuspan_shim*>(dlsym(RTLD_DEFAULT, GPUSPAN_SHIM_SYMBOL));
-  if (std::string problem = LoadDriver(*this); !problem.empty()) return problem;
+  return BindDriver(*this);
+}
+
+std::string Libraries::LoadCupti() {
   const int major = driver_version < 13000 ? 12 : 13;
   const std::string path = FindCupti(major);
-  if (!path.empty()) return LoadCupti(*this, path);
+  if (!path.empty()) return BindCupti(*this, path);
   return "libcupti.so." + std::to_string(major) +
          " is not in pip's nvidia folders, the CUDA toolkit or the library path; "
          "set GPUSPAN_CUPTI or install nvidia-cuda-cupti";

@@ -20,8 +20,9 @@ struct Libraries {
   uint32_t cupti_version = 0;
   gpuspan_shim* shim = nullptr;  // null unless it is preloaded
 
-  // Returns the cause and the fix, or nothing on success.
-  std::string Load();
+  // Each returns the cause and the fix, or nothing on success. The first finds the shim too.
+  std::string LoadDriver();
+  std::string LoadCupti();
 
   std::string Describe(cupti::Result result) const;
 };
