@@ -45,6 +45,9 @@ resource_attributes:
   hw.model: {enabled: false}
 cuda:
   max_spans_per_parent: 7
+  mode: sampled
+  share: 1
+  graphs: sampled
 `)
 	require.NoError(t, err)
 	assert.Equal(t, time.Second, cfg.ControllerConfig.CollectionInterval)
@@ -74,6 +77,11 @@ func TestAWrongKeyOrValueIsNamed(t *testing.T) {
 		"resource_attributes: {hw.uuid: }":                 "invalid keys: hw.uuid",
 		"cuda: {socket: probe.sock}":                       "invalid keys: socket",
 		"cuda: {api: most}":                                "api",
+		"cuda: {mode: ondemand}":                           "continuous, sampled, on_demand",
+		"cuda: {share: 0}":                                 `share: "0" is not a decimal above 0`,
+		"cuda: {share: 2}":                                 "write 0.02",
+		"cuda: {share: .nan}":                              "share",
+		"cuda: {share: 2%}":                                "share",
 		"cuda: {max_spans_per_parent: -1}":                 "max_spans_per_parent",
 		"cuda: {max_spans_per_second: several}":            "max_spans_per_second",
 	} {

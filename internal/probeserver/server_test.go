@@ -71,7 +71,7 @@ func dial(t *testing.T, path string, send []byte) net.Conn {
 
 func serve(t *testing.T, handler probeserver.Handler) (*probeserver.Server, string) {
 	path := filepath.Join(at.ShortTempDir(t), "new", "probe.sock")
-	server, err := probeserver.Start(path, probeserver.Settings{Mode: "continuous", API: "all", Graphs: "nodes", Ops: true}, handler)
+	server, err := probeserver.Start(path, probeserver.Settings{Mode: "sampled", Share: 0.00001, API: "all", Graphs: "nodes", Ops: true}, handler)
 	require.NoError(t, err)
 	return server, path
 }
@@ -86,7 +86,7 @@ func TestAProbeIsOfferedTheSettingsAndKnownByItsCredentials(t *testing.T) {
 	require.NoError(t, server.Shutdown(t.Context(), 0))
 
 	assert.True(t, wire.IsRecording(greeting))
-	for _, setting := range []string{"\x03\x03api\x03all", "\x03\x06graphs\x05nodes", "\x03\x03ops\x04true"} {
+	for _, setting := range []string{"\x03\x04mode\x07sampled", "\x03\x05share\x070.00001", "\x03\x03api\x03all", "\x03\x06graphs\x05nodes", "\x03\x03ops\x04true"} {
 		assert.Contains(t, string(greeting), setting)
 	}
 	assert.Equal(t, []probeserver.Peer{{PID: os.Getpid(), UID: os.Geteuid()}}, handler.peers)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,27 +15,38 @@ import (
 
 // Settings say what a probe records.
 type Settings struct {
-	Mode   string `mapstructure:"mode"`
-	API    string `mapstructure:"api"`
-	Graphs string `mapstructure:"graphs"`
-	Ops    bool   `mapstructure:"ops"`
+	Mode string `mapstructure:"mode"`
+	// Share is the part of the time that the mode sampled traces.
+	Share  float64 `mapstructure:"share"`
+	API    string  `mapstructure:"api"`
+	Graphs string  `mapstructure:"graphs"`
+	Ops    bool    `mapstructure:"ops"`
 }
 
 // DefaultSettings are cheap enough to leave on.
 func DefaultSettings() Settings {
-	return Settings{Mode: "continuous", API: "launches", Graphs: "whole"}
+	return Settings{Mode: "continuous", Share: 0.02, API: "launches", Graphs: "whole"}
 }
 
-// Choices lists the values that each setting can take.
+// Choices lists the values that each setting but share can take.
 var Choices = map[string][]string{
-	"mode":   {"continuous"},
+	"mode":   {"continuous", "sampled", "on_demand", "light"},
 	"api":    {"launches", "runtime", "driver", "all"},
-	"graphs": {"whole", "nodes"},
+	"graphs": {"whole", "nodes", "sampled"},
 	"ops":    {"true", "false"},
 }
 
-// CheckSetting returns an error that lists the choices if value is none of them.
+// decimal is the only form of a number that a probe reads.
+var decimal = regexp.MustCompile(`^[0-9]*\.?[0-9]+$`)
+
+// CheckSetting returns an error that says what the setting can be, if not value.
 func CheckSetting(key, value string) error {
+	if key == "share" {
+		if share, _ := strconv.ParseFloat(value, 64); !decimal.MatchString(value) || share <= 0 || share > 1 {
+			return fmt.Errorf("%q is not a decimal above 0 and at most 1; for 2%% of the time, write 0.02", value)
+		}
+		return nil
+	}
 	if !slices.Contains(Choices[key], value) {
 		return fmt.Errorf("%q is not one of: %s", value, strings.Join(Choices[key], ", "))
 	}
@@ -45,6 +57,7 @@ func CheckSetting(key, value string) error {
 func (s Settings) Properties() []activity.Property {
 	return []activity.Property{
 		{Kind: activity.Setting, Key: "mode", Value: s.Mode},
+		{Kind: activity.Setting, Key: "share", Value: strconv.FormatFloat(s.Share, 'f', -1, 64)},
 		{Kind: activity.Setting, Key: "api", Value: s.API},
 		{Kind: activity.Setting, Key: "graphs", Value: s.Graphs},
 		{Kind: activity.Setting, Key: "ops", Value: strconv.FormatBool(s.Ops)},
