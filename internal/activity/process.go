@@ -9,6 +9,8 @@ type Segment struct {
 	Resumed bool
 	// DroppedFrames is cumulative.
 	DroppedFrames uint64
+	// Earlier is the part of the process's counts that its earlier connections have accounted for.
+	Earlier Counts
 }
 
 // PropertyKind says where a Property comes from.
@@ -103,19 +105,30 @@ const (
 	DropUntimed
 	DropEventRate
 	DropLimit
+	// DropCollector counts records that were sent, but had no receipt when their connection ended.
+	DropCollector
 	// DropOther gathers the reasons that a later probe may add.
 	DropOther
 	DropReasons = iota
 )
 
 func (r DropReason) String() string {
-	return [...]string{"queue_full", "cupti", "untimed", "event_rate", "limit", "other"}[r]
+	return [...]string{"queue_full", "cupti", "untimed", "event_rate", "limit", "collector_lost", "other"}[r]
 }
 
 // Counts are a probe's cumulative totals.
 type Counts struct {
 	Made    uint64
 	Dropped [DropReasons]uint64
+}
+
+// Since returns what has been added to earlier counts. No field is below 0.
+func (c Counts) Since(earlier Counts) Counts {
+	c.Made -= min(c.Made, earlier.Made)
+	for reason, n := range earlier.Dropped {
+		c.Dropped[reason] -= min(c.Dropped[reason], n)
+	}
+	return c
 }
 
 // TotalDropped sums the drops of every reason.

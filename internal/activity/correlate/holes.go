@@ -1,31 +1,49 @@
 package correlate
 
-import "slices"
+import (
+	"slices"
 
-// maxHoles bounds a process's drops. Past it the oldest two become one.
-const maxHoles = 256
+	"github.com/gpuspan/gpuspan/internal/activity"
+)
+
+// maxDrops bounds a process's drops. Past it the oldest two become one.
+const maxDrops = 256
+
+// Drops count lost records by activity.DropReason.
+type Drops [activity.DropReasons]uint64
+
+func (d *Drops) add(more Drops) {
+	for reason, n := range more {
+		d[reason] += n
+	}
+}
 
 // A drop is a stretch of time in which some records were lost.
 type drop struct {
 	start, end int64
-	records    uint64
+	records    Drops
 }
 
-// DroppedAround counts the records of the process that were lost at times
+// DropsAround counts the records of the process that were lost at times
 // that may fall between start and end.
-func (p *Process) DroppedAround(start, end int64) uint64 {
-	var records uint64
-	for _, d := range p.drops {
-		if d.start <= end && start <= d.end {
-			records += d.records
+func (p *Process) DropsAround(start, end int64) (records Drops) {
+	for i := range p.drops {
+		if d := &p.drops[i]; d.start <= end && start <= d.end {
+			records.add(d.records)
 		}
 	}
 	return records
 }
 
+// DroppedAround sums DropsAround.
+func (p *Process) DroppedAround(start, end int64) uint64 {
+	return activity.Counts{Dropped: p.DropsAround(start, end)}.TotalDropped()
+}
+
 func (p *Process) addDrop(d drop) {
-	if len(p.drops) == maxHoles {
-		p.drops[1].start, p.drops[1].records = p.drops[0].start, p.drops[0].records+p.drops[1].records
+	if len(p.drops) == maxDrops {
+		p.drops[1].start = p.drops[0].start
+		p.drops[1].records.add(p.drops[0].records)
 		p.drops = slices.Delete(p.drops, 0, 1)
 	}
 	p.drops = append(p.drops, d)

@@ -53,8 +53,10 @@ type Join struct {
 	// timedOut is set while markers lag by more than the limit.
 	timedOut bool
 	// unplaced counts drops that the next marker will give a time to.
-	unplaced uint64
-	call     Call // reused
+	unplaced Drops
+	// earlier is what the first segment said was accounted for.
+	earlier activity.Counts
+	call    Call // reused
 }
 
 // New returns the Join of a process. observe is called once, before any record.
@@ -72,10 +74,10 @@ func Opener(limits Limits, observe func(*Process) Observer) activity.Opener {
 // Segment implements activity.Sink.
 func (j *Join) Segment(s activity.Segment) {
 	if j.scopes == nil {
-		j.process.Start = s.Time
+		j.process.Start, j.process.Rejoined, j.earlier = s.Time, s.Resumed, s.Earlier
 		j.marker = activity.Marker{Time: s.Time, Calls: math.MinInt64 / 2, Work: math.MinInt64 / 2}
 	}
-	j.Close()
+	j.endSegment()
 	if j.process.Pause.Reason == activity.PauseIdle {
 		j.graphs = newGraphs() // CUPTI starts afresh at each capture, and may give the same ids to other graphs
 	}
@@ -153,9 +155,8 @@ func (j *Join) heard(time int64, held int) {
 
 // Counts implements activity.Sink.
 func (j *Join) Counts(c activity.Counts) {
-	if before, now := j.process.Counts.TotalDropped(), c.TotalDropped(); now > before {
-		j.unplaced += now - before
-	}
+	c = c.Since(j.earlier)
+	j.unplaced.add(c.Since(j.process.Counts).Dropped)
 	j.process.Counts = c
 }
 
@@ -176,20 +177,32 @@ func (j *Join) Marker(m activity.Marker) {
 		j.advance(j.marker)
 		return
 	}
-	j.Close()
+	j.endSegment()
 	j.scopes = newScopes(j.process, j.observer, math.MaxInt64) // for any record that follows all the same
 }
 
 // placeDrops notes that the records dropped since the last marker are from some time that it left open.
 func (j *Join) placeDrops() {
-	if j.unplaced > 0 {
+	if j.unplaced != (Drops{}) {
 		j.process.addDrop(drop{start: min(j.marker.Calls, j.marker.Work), end: j.latest, records: j.unplaced})
-		j.unplaced = 0
+		j.unplaced = Drops{}
 	}
+}
+
+// Held is how many calls, pieces of work and events have not reached the observer yet.
+func (j *Join) Held() uint64 {
+	return uint64(len(j.events) + len(j.calls) + len(j.nested) + j.work.len())
 }
 
 // Close implements activity.Sink: all that is held goes to the observer.
 func (j *Join) Close() {
+	if !j.process.Finished && len(j.process.Devices) > 0 {
+		j.process.Gaps[NoLastFlush] = 1
+	}
+	j.endSegment()
+}
+
+func (j *Join) endSegment() {
 	if j.scopes == nil {
 		return
 	}

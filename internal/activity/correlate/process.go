@@ -22,11 +22,14 @@ const (
 	Timeout
 	UnfinishedRange
 	StrayPop
+	// NoLastFlush is 1 if a process that had a GPU left no final marker, as after SIGKILL.
+	// What it did after Promised may be missing.
+	NoLastFlush
 	Gaps = iota
 )
 
 func (g Gap) String() string {
-	return [...]string{"unknown_call", "unknown_scope", "late_work", "timeout", "unfinished_range", "stray_pop"}[g]
+	return [...]string{"unknown_call", "unknown_scope", "late_work", "timeout", "unfinished_range", "stray_pop", "no_last_flush"}[g]
 }
 
 // Limits on what a process can say of itself.
@@ -48,13 +51,16 @@ type Process struct {
 	Promised int64
 	// Finished means that it ended in good order.
 	Finished bool
+	// Rejoined means that it ran before Start, so what was open then has a past that was not seen.
+	Rejoined bool
 
 	// Properties are in the order given. A later value for a key replaces the earlier.
 	Properties []activity.Property
 	Devices    map[uint32]activity.Device
 	Threads    map[uint32]string
-	Counts     activity.Counts
-	Gaps       [Gaps]uint64
+	// Counts leave out what the process's earlier connections accounted for.
+	Counts activity.Counts
+	Gaps   [Gaps]uint64
 	// Profiled counts the launches whose counters were read.
 	Profiled uint64
 	// Pause is the latest, or zero if there has been none.

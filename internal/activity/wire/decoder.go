@@ -12,6 +12,8 @@ type Tally struct {
 	Records uint64
 	// Unknown counts records of types that a later version defines.
 	Unknown uint64
+	// UnknownCounted is how many of those a probe's counts cover, as they do Records.
+	UnknownCounted uint64
 	// SkippedFrames could not be read, because frames before them were missing.
 	SkippedFrames uint64
 }
@@ -43,7 +45,7 @@ func (d *Decoder) Decode(frame Frame) error {
 	if !d.follows(frame) {
 		return nil
 	}
-	payload, sequence := frame.payload(), frame.sequence()
+	payload, sequence := frame.payload(), frame.Sequence()
 	for records := (fields{rest: payload}); len(records.rest) > 0; {
 		kind := records.u()
 		body := fields{rest: records.take(records.u())}
@@ -60,7 +62,7 @@ func (d *Decoder) Decode(frame Frame) error {
 
 // follows reports whether a frame can be read after those before it, and if so prepares for that.
 func (d *Decoder) follows(frame Frame) bool {
-	sequence := frame.sequence()
+	sequence := frame.Sequence()
 	switch {
 	case sequence < d.sequence:
 		return false // sent again after a reconnect
@@ -85,8 +87,7 @@ func (d *Decoder) record(kind uint64, f *fields, sequence uint64) {
 		d.Tally.Records++
 		deliver(f, d.sink.GraphNode, activity.GraphNode{ID: f.u(), Correlation: f.u32(), CopyOf: f.u()})
 	case kind == typeProcess:
-		d.names, d.shapes = newNames(), nil
-		deliver(f, d.sink.Segment, activity.Segment{Time: f.time(f.u()), PID: f.u32(), DroppedFrames: f.u(), Resumed: sequence > 0})
+		d.readProcess(f, sequence)
 	default:
 		d.readOther(kind, f)
 	}

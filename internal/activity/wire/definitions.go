@@ -47,14 +47,30 @@ func (d *Decoder) readOther(kind uint64, f *fields) {
 	case typeAllocator:
 		d.readAllocator(f)
 	case typeCounts:
-		counts := activity.Counts{Made: f.u()}
-		for reason := 0; len(f.rest) > 0; reason++ {
-			counts.Dropped[min(reason, int(activity.DropOther))] += f.u()
-		}
-		deliver(f, d.sink.Counts, counts)
+		deliver(f, d.sink.Counts, readCounts(f))
 	default:
-		d.Tally.Unknown++
+		if d.Tally.Unknown++; kind >= typeCall && kind < typeMarker {
+			d.Tally.UnknownCounted++
+		}
 	}
+}
+
+func (d *Decoder) readProcess(f *fields, sequence uint64) {
+	d.names, d.shapes = newNames(), nil
+	segment := activity.Segment{Time: f.time(f.u()), PID: f.u32(), DroppedFrames: f.u(), Resumed: sequence > 0}
+	earlier := fields{rest: f.bytes()}
+	if segment.Earlier = readCounts(&earlier); earlier.problem != "" {
+		f.fail(earlier.problem)
+	}
+	deliver(f, d.sink.Segment, segment)
+}
+
+func readCounts(f *fields) activity.Counts {
+	counts := activity.Counts{Made: f.u()}
+	for reason := 0; len(f.rest) > 0; reason++ {
+		counts.Dropped[min(reason, int(activity.DropOther))] += f.u()
+	}
+	return counts
 }
 
 func (d *Decoder) readShape(f *fields) {

@@ -102,6 +102,11 @@ func (e *Encoder) Segment(s activity.Segment) {
 	}
 	e.names, e.shapes, e.codes = map[string]uint64{"": 0}, map[*activity.Shape]uint64{}, map[string]*activity.Code{}
 	e.u(uint64(s.Time), uint64(s.PID), s.DroppedFrames)
+	if s.Earlier != (activity.Counts{}) {
+		var earlier Encoder
+		earlier.counts(s.Earlier)
+		e.bytes(string(earlier.body))
+	}
 	e.end(typeProcess)
 }
 
@@ -139,9 +144,13 @@ func (e *Encoder) Clock(c activity.Clock) {
 
 // Counts implements activity.Sink.
 func (e *Encoder) Counts(c activity.Counts) {
+	e.counts(c)
+	e.end(typeCounts)
+}
+
+func (e *Encoder) counts(c activity.Counts) {
 	e.u(c.Made)
 	e.u(c.Dropped[:]...)
-	e.end(typeCounts)
 }
 
 // Pause implements activity.Sink.

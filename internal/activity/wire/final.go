@@ -22,7 +22,7 @@ func (f Frame) SplitEnd() (rest, end Frame, final bool) {
 		return nil, f, true
 	}
 	rest, end = slices.Clone(f[:last]), slices.Concat(f[:headerSize], f[last:])
-	rest.seal(f.Process(), f.sequence())
-	end.seal(f.Process(), f.sequence()+1)
+	rest.seal(f.Process(), f.Sequence())
+	end.seal(f.Process(), f.Sequence()+1)
 	return rest, end, true
 }

@@ -39,8 +39,10 @@ func (f Frame) Process() activity.ProcessID {
 // OpensSegment reports whether a reader can start at this frame.
 func (f Frame) OpensSegment() bool { return len(f) > headerSize && f[headerSize] == typeProcess }
 
-func (f Frame) sequence() uint64 { return binary.LittleEndian.Uint64(f[16:]) }
-func (f Frame) payload() []byte  { return f[headerSize:] }
+// Sequence counts the frames of its process from 0.
+func (f Frame) Sequence() uint64 { return binary.LittleEndian.Uint64(f[16:]) }
+
+func (f Frame) payload() []byte { return f[headerSize:] }
 
 // seal fills in the header of a frame whose payload is in place.
 func (f Frame) seal(process activity.ProcessID, sequence uint64) {

@@ -144,7 +144,9 @@ func (t *openThread) unwind(e *activity.Event) {
 
 // repeat opens a segment at a time.
 func (s *openState) repeat(to activity.Sink, time int64) {
-	to.Segment(activity.Segment{Time: max(time, s.segment.Time), PID: s.segment.PID, DroppedFrames: s.segment.DroppedFrames, Resumed: true})
+	segment := s.segment
+	segment.Time, segment.Resumed = max(time, segment.Time), true
+	to.Segment(segment)
 	to.Clock(s.clock)
 	for _, p := range s.properties {
 		to.Property(p)

@@ -56,7 +56,7 @@ func (p *Prologue) Absorb(frame Frame) {
 			p.shapes, p.codes = map[uint64][]byte{}, nil
 			fallthrough
 		case kind < typeCall || kind >= typeEvent:
-			d.record(kind, &body, frame.sequence())
+			d.record(kind, &body, frame.Sequence())
 		}
 	}
 }
@@ -101,7 +101,7 @@ func (p *Prologue) Frames(process activity.ProcessID, time int64) []Frame {
 // MovedAlong returns a copy of the frame, in buffer if it fits, whose sequence leaves room for so many prologues before it.
 func (f Frame) MovedAlong(prologues int, buffer Frame) Frame {
 	moved := append(buffer[:0], f...)
-	moved.seal(f.Process(), f.sequence()+uint64(prologues)*prologueFrames)
+	moved.seal(f.Process(), f.Sequence()+uint64(prologues)*prologueFrames)
 	return moved
 }
 

@@ -47,6 +47,7 @@ func (s *Splitter) Tally() Tally {
 	for _, d := range s.decoders {
 		total.Records += d.Tally.Records
 		total.Unknown += d.Tally.Unknown
+		total.UnknownCounted += d.Tally.UnknownCounted
 		total.SkippedFrames += d.Tally.SkippedFrames
 	}
 	return total

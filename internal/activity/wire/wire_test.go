@@ -93,8 +93,8 @@ func everyRecord(sink activity.Sink) {
 	}
 	s.Do(activity.Lost, 7, 6, 0)
 	s.Do(activity.ThreadEnd, 7, 6, 0)
-	s.Counts(activity.Counts{Made: 30, Dropped: [activity.DropReasons]uint64{1, 2, 3, 4, 5, 6}})
-	s.Segment(activity.Segment{Time: at.S, PID: 42, Resumed: true, DroppedFrames: 2})
+	s.Counts(activity.Counts{Made: 30, Dropped: [activity.DropReasons]uint64{1, 2, 3, 4, 5, 6, 7}})
+	s.Segment(activity.Segment{Time: at.S, PID: 42, Resumed: true, DroppedFrames: 2, Earlier: activity.Counts{Made: 9, Dropped: [activity.DropReasons]uint64{activity.DropCollector: 4}}})
 	s.Launch("_Z4fillPf", 7, at.S, 3*at.Us)
 	s.Close()
 }
