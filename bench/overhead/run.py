@@ -1,0 +1,130 @@
+"""Times gpuspan's modes, CUPTI's own floor and other profilers on one GPU. docs/performance.md has the method."""
+
+import argparse
+import dataclasses
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import collector
+from contenders import BASELINE, CONTENDERS, Place
+from entrant import HERE, Entrant
+from report import Result, markdown
+from workloads import WORKLOADS
+
+START_ROUNDS = 5
+STARTERS = (BASELINE, "floor", "continuous")
+# Long enough for a collector's next scrape.
+SETTLE_SECONDS = 2.5
+
+
+def build(out: Path) -> tuple[Path, Path]:
+    """Compiles the storm, and the floor against the CUPTI that PyTorch loads."""
+    libraries = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/*/lib/libcupti.so.*"))
+    if not libraries or not shutil.which("nvcc"):
+        sys.exit("this needs nvcc on PATH, and a PyTorch for CUDA from pip")
+    cupti, floor, storm = libraries[-1], out / "floor.so", out / "storm.so"
+    nvcc = ["nvcc", "-O2", "-std=c++17", "-shared", "-Xcompiler=-fPIC"]
+    link = [f"-I{cupti.parents[1]}/include", f"-Xlinker={cupti},-rpath,{cupti.parent}", "-cudart=none"]
+    commands = [
+        [*nvcc, f"{HERE}/floor.cpp", "-o", str(floor), *link],
+        [*nvcc, f"{HERE}/storm.cu", "-o", str(storm), "-arch=native"],
+    ]
+    compilers = [subprocess.Popen(command) for command in commands]
+    if any(compiler.wait() for compiler in compilers):
+        sys.exit("the floor or the storm did not compile")
+    return floor, storm
+
+
+class Race:
+    """The contenders that have not failed. One that fails is reported, and the others go on."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.results = {name: Result() for name in names}
+        self.entrants: dict[str, Entrant] = {}
+        self.order = random.Random(0)
+        self.started = time.monotonic()
+
+    def attempt(self, name: str, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
+            if name == BASELINE:
+                sys.exit(f"nothing can be compared, since the untraced program failed: {error}")
+            self.results[name].failure = str(error)
+            self.entrants.pop(name, None)
+
+    def enter(self, name: str, place: Place, storm: Path) -> None:
+        self.entrants[name] = Entrant(CONTENDERS[name][1](place), place, storm, self.results[name])
+
+    def each(self, action: Callable[[Entrant], object], names: tuple[str, ...] = ()) -> None:
+        """Acts on one at a time, in an order that is new each time."""
+        chosen = [name for name in self.entrants if not names or name in names]
+        for name in self.order.sample(chosen, len(chosen)):
+            self.attempt(name, partial(action, self.entrants[name]))
+
+    def say(self, phase: str) -> None:
+        print(f"{time.monotonic() - self.started:4.0f} s  {phase}", file=sys.stderr, flush=True)
+
+    def run(self, workloads: list[str], scale: float) -> None:
+        self.say("starting the workers")
+        self.each(partial(Entrant.start, core=max(os.sched_getaffinity(0))))
+        self.each(Entrant.connect)
+        self.say("warming up")
+        self.each(partial(Entrant.warm_up, workloads=workloads))
+        self.each(Entrant.begin)
+        for workload in workloads:
+            self.say(WORKLOADS[workload].title)
+            for _ in range(max(1, round(scale * WORKLOADS[workload].rounds))):
+                self.each(partial(Entrant.take_turn, workload=workload))
+        self.say("counting")
+        self.each(Entrant.end)
+        self.each(Entrant.wait)
+        time.sleep(SETTLE_SECONDS)
+        self.each(Entrant.count)
+        self.say("start-up")
+        for _ in range(max(1, round(scale * START_ROUNDS))):
+            self.each(Entrant.time_start, STARTERS)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rounds")
+    parser.add_argument("--out", type=Path, default=collector.ROOT / "build/overhead", help="where runs' data goes")
+    args = parser.parse_args()
+    if not shutil.which("nvidia-smi"):
+        sys.exit("this needs an NVIDIA GPU, and there is no driver here")
+    args.out.mkdir(parents=True, exist_ok=True)
+    out = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=args.out)).resolve()
+    floor, storm = build(out)
+
+    race = Race([name for name in CONTENDERS if name == BASELINE or name in args.contenders])
+    with ExitStack() as cleanup:
+        sockets = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
+        backend = cleanup.enter_context(collector.backend(out))
+        for name in race.results:
+            (out / name).mkdir()
+            place = Place(out / name, sockets / f"{name}.sock", backend, floor, cleanup)
+            race.attempt(name, partial(race.enter, name, place, storm))
+        race.run(list(dict.fromkeys(args.workloads)), args.scale)
+    (out / "results.json").write_text(json.dumps(race.results, default=dataclasses.asdict))
+    race.say(f"every step's time is in {out}/results.json")
+    gpu = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    print(subprocess.check_output(gpu, text=True), markdown(race.results), sep="\n")
+    return int(any(result.failure for result in race.results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+"""The program that each contender traces. It takes a turn at a workload whenever run.py asks."""
+
+import argparse
+import ctypes
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from multiprocessing.connection import Client
+
+import torch
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+
+from model import Model
+from workloads import QUEUED_GRAPHS, STORM_LAUNCHES, WORKLOADS
+
+Step = Callable[[], None]
+
+
+class Steps:
+    def __init__(self, storm: str) -> None:
+        self.model = Model()
+        self.storm = ctypes.CDLL(storm).storm
+        trace.set_tracer_provider(TracerProvider())
+        self.tracer = trace.get_tracer("overhead")
+
+    def queue_graphs(self) -> None:
+        for _ in range(QUEUED_GRAPHS):
+            self.model.graph.replay()
+
+    def launch_storm(self) -> None:
+        if status := self.storm(STORM_LAUNCHES):
+            raise RuntimeError(f"an empty kernel failed with CUDA error {status}")
+
+    def prepare(self, name: str) -> AbstractContextManager[Step]:
+        if name == "train":
+            return self.model.training()
+        steps: dict[str, Step] = {
+            "eager": self.model.decode,
+            "graph": self.model.graph.replay,
+            "queued": self.queue_graphs,
+            "storm": self.launch_storm,
+        }
+        return nullcontext(steps[name])
+
+    def turn(self, name: str) -> list[float]:
+        """Returns each step's seconds. A step is a request: it has a span, and waits for its result."""
+        workload, seconds = WORKLOADS[name], []
+        with self.prepare(name) as step:
+            for _ in range(workload.warm_steps + workload.steps):
+                start = time.perf_counter()
+                with self.tracer.start_as_current_span(name):
+                    step()
+                    torch.cuda.synchronize()
+                seconds.append(time.perf_counter() - start)
+        return seconds[workload.warm_steps :]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("address")
+    parser.add_argument("storm")
+    parser.add_argument("core", type=int)
+    parser.add_argument("--profiler", choices=["torch", "proton"])
+    args = parser.parse_args()
+    if args.profiler == "proton":
+        import triton.profiler
+
+        triton.profiler.start("proton")
+    steps = Steps(args.storm)
+    if args.profiler == "torch":
+        profile = torch.profiler.profile()
+        profile.start()
+
+    with Client(args.address) as driver:
+        driver.send(os.getpid())
+        # The first turns start every thread, which would otherwise inherit the one core.
+        for name in driver.recv():
+            steps.turn(name)
+        os.sched_setaffinity(0, {args.core})
+        driver.send(None)
+        while name := driver.recv():
+            driver.send(steps.turn(name))
+    if args.profiler:
+        os._exit(0)  # Their reports take minutes to write, and are not part of the step's time.
+
+
+if __name__ == "__main__":
+    main()
