@@ -99,6 +99,10 @@ attributes:
     type: string
     enum: [corrected, uncorrected]
     requirement_level: required
+  gpu.estimated:
+    description: True on a series that is scaled up from a sample, under `mode` or `graphs` `sampled`. Measured series lack it.
+    type: bool
+    requirement_level: conditionally_required
   gpu.kernel.name:
     description: The kernel's name, without template arguments and parameters. Absent from the overflow series.
     type: string
@@ -331,9 +335,23 @@ metrics:
     stability: development
     unit: "{launch}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpu.estimated]
   gpu.graph.time:
     description: GPU time of the CUDA graphs that were traced whole.
     extended_documentation: The kernels of such a graph are not in `gpu.kernel.time`.
+    enabled: true
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [gpu.estimated]
+  gpu.interval.launches:
+    description: Launches inside the intervals that the light mode timed.
+    enabled: true
+    stability: development
+    unit: "{launch}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  gpu.interval.time:
+    description: GPU time from the first to the last launch of spans and regions, gaps included, in the light mode.
     enabled: true
     stability: development
     unit: s
@@ -344,7 +362,7 @@ metrics:
     stability: development
     unit: "{launch}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [gpu.kernel.name, otel.metric.overflow]
+    attributes: [gpu.estimated, gpu.kernel.name, otel.metric.overflow]
   gpu.kernel.tensor_core.time:
     description: GPU time of the kernels that use Tensor Cores.
     extended_documentation: This is part of `gpu.kernel.time`, not how busy the Tensor Cores were. It needs no hardware counters.
@@ -352,7 +370,7 @@ metrics:
     stability: development
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [gpu.kernel.tensor_core_evidence]
+    attributes: [gpu.estimated, gpu.kernel.tensor_core_evidence]
   gpu.kernel.time:
     description: GPU time of kernels.
     extended_documentation: Kernels can overlap, so this can grow by more than a second each second.
@@ -360,7 +378,7 @@ metrics:
     stability: development
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [gpu.kernel.name, otel.metric.overflow]
+    attributes: [gpu.estimated, gpu.kernel.name, otel.metric.overflow]
   gpu.l2.throughput:
     description: All traffic through the L2 cache, averaged since the previous scrape.
     extended_documentation: Needs the pm_sampling scraper. Bytes that pass between the cache's partitions count in both.
@@ -395,7 +413,7 @@ metrics:
     stability: development
     unit: By
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [gpu.memcpy.direction]
+    attributes: [gpu.estimated, gpu.memcpy.direction]
   gpu.memory.bus.utilization:
     description: The share of the driver's last sample period in which memory was read or written.
     enabled: true
@@ -586,6 +604,12 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [gpu.throttle.reason]
+  gpu.untraced.time:
+    description: Time in which probes were paused and traced nothing, summed over processes.
+    enabled: true
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
   gpu.xid.errors:
     description: Xid errors since the collector started, by code.
     extended_documentation: A code's series starts at its first error. `hw.errors` has their sum, from 0.
@@ -694,6 +718,12 @@ telemetry:
       stability: development
       unit: "{connection}"
       sum: {value_type: int, monotonic: false}
+    gpu_probe_lag:
+      description: How old the latest marker of the stream that is furthest behind was when it had been processed.
+      enabled: true
+      stability: development
+      unit: s
+      gauge: {value_type: double, async: true}
     gpu_probe_records:
       description: Records received from probes.
       enabled: true
@@ -705,6 +735,19 @@ telemetry:
       enabled: true
       stability: development
       unit: "{record}"
+      sum: {value_type: int, monotonic: true}
+      attributes: [reason]
+    gpu_probe_records_made:
+      description: Records that probes made. At rest, it is the sum of those received and those dropped.
+      enabled: true
+      stability: development
+      unit: "{record}"
+      sum: {value_type: int, monotonic: true}
+    gpu_probe_refusals:
+      description: Connections that were refused, or closed for breaking a limit or the format.
+      enabled: true
+      stability: development
+      unit: "{connection}"
       sum: {value_type: int, monotonic: true}
       attributes: [reason]
     gpu_spans_dropped:

@@ -389,6 +389,46 @@ func (ms *GpuGraphTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// GpuIntervalLaunchesMetricConfig provides config for the gpu.interval.launches metric.
+type GpuIntervalLaunchesMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *GpuIntervalLaunchesMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// GpuIntervalTimeMetricConfig provides config for the gpu.interval.time metric.
+type GpuIntervalTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *GpuIntervalTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // GpuKernelLaunchesMetricConfig provides config for the gpu.kernel.launches metric.
 type GpuKernelLaunchesMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -413,6 +453,7 @@ func (ms *GpuKernelLaunchesMetricConfig) Unmarshal(parser *confmap.Conf) error {
 type GpuKernelTensorCoreTimeMetricAttributeKey string
 
 const (
+	GpuKernelTensorCoreTimeMetricAttributeKeyGpuEstimated                GpuKernelTensorCoreTimeMetricAttributeKey = "gpu.estimated"
 	GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence GpuKernelTensorCoreTimeMetricAttributeKey = "gpu.kernel.tensor_core_evidence"
 )
 
@@ -442,9 +483,9 @@ func (ms *GpuKernelTensorCoreTimeMetricConfig) Unmarshal(parser *confmap.Conf) e
 func (ms *GpuKernelTensorCoreTimeMetricConfig) Validate() error {
 	for _, val := range ms.EnabledAttributes {
 		switch val {
-		case GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence:
+		case GpuKernelTensorCoreTimeMetricAttributeKeyGpuEstimated, GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence:
 		default:
-			return fmt.Errorf("metric gpu.kernel.tensor_core.time doesn't have an attribute %v, valid attributes: [gpu.kernel.tensor_core_evidence]", val)
+			return fmt.Errorf("metric gpu.kernel.tensor_core.time doesn't have an attribute %v, valid attributes: [gpu.estimated, gpu.kernel.tensor_core_evidence]", val)
 		}
 	}
 
@@ -561,6 +602,7 @@ func (ms *GpuL2ToL1ThroughputPeakMetricConfig) Unmarshal(parser *confmap.Conf) e
 type GpuMemcpySizeMetricAttributeKey string
 
 const (
+	GpuMemcpySizeMetricAttributeKeyGpuEstimated       GpuMemcpySizeMetricAttributeKey = "gpu.estimated"
 	GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection GpuMemcpySizeMetricAttributeKey = "gpu.memcpy.direction"
 )
 
@@ -590,9 +632,9 @@ func (ms *GpuMemcpySizeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 func (ms *GpuMemcpySizeMetricConfig) Validate() error {
 	for _, val := range ms.EnabledAttributes {
 		switch val {
-		case GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection:
+		case GpuMemcpySizeMetricAttributeKeyGpuEstimated, GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection:
 		default:
-			return fmt.Errorf("metric gpu.memcpy.size doesn't have an attribute %v, valid attributes: [gpu.memcpy.direction]", val)
+			return fmt.Errorf("metric gpu.memcpy.size doesn't have an attribute %v, valid attributes: [gpu.estimated, gpu.memcpy.direction]", val)
 		}
 	}
 
@@ -1165,6 +1207,26 @@ func (ms *GpuThrottleTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// GpuUntracedTimeMetricConfig provides config for the gpu.untraced.time metric.
+type GpuUntracedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *GpuUntracedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // GpuXidErrorsMetricConfig provides config for the gpu.xid.errors metric.
 type GpuXidErrorsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1446,6 +1508,8 @@ type MetricsConfig struct {
 	GpuEngineActivity           GpuEngineActivityMetricConfig           `mapstructure:"gpu.engine.activity"`
 	GpuGraphLaunches            GpuGraphLaunchesMetricConfig            `mapstructure:"gpu.graph.launches"`
 	GpuGraphTime                GpuGraphTimeMetricConfig                `mapstructure:"gpu.graph.time"`
+	GpuIntervalLaunches         GpuIntervalLaunchesMetricConfig         `mapstructure:"gpu.interval.launches"`
+	GpuIntervalTime             GpuIntervalTimeMetricConfig             `mapstructure:"gpu.interval.time"`
 	GpuKernelLaunches           GpuKernelLaunchesMetricConfig           `mapstructure:"gpu.kernel.launches"`
 	GpuKernelTensorCoreTime     GpuKernelTensorCoreTimeMetricConfig     `mapstructure:"gpu.kernel.tensor_core.time"`
 	GpuKernelTime               GpuKernelTimeMetricConfig               `mapstructure:"gpu.kernel.time"`
@@ -1482,6 +1546,7 @@ type MetricsConfig struct {
 	GpuTensorActivityPeak       GpuTensorActivityPeakMetricConfig       `mapstructure:"gpu.tensor.activity.peak"`
 	GpuThrottleActive           GpuThrottleActiveMetricConfig           `mapstructure:"gpu.throttle.active"`
 	GpuThrottleTime             GpuThrottleTimeMetricConfig             `mapstructure:"gpu.throttle.time"`
+	GpuUntracedTime             GpuUntracedTimeMetricConfig             `mapstructure:"gpu.untraced.time"`
 	GpuXidErrors                GpuXidErrorsMetricConfig                `mapstructure:"gpu.xid.errors"`
 	HwEnergy                    HwEnergyMetricConfig                    `mapstructure:"hw.energy"`
 	HwErrors                    HwErrorsMetricConfig                    `mapstructure:"hw.errors"`
@@ -1556,13 +1621,19 @@ func DefaultMetricsConfig() MetricsConfig {
 		GpuGraphTime: GpuGraphTimeMetricConfig{
 			Enabled: true,
 		},
+		GpuIntervalLaunches: GpuIntervalLaunchesMetricConfig{
+			Enabled: true,
+		},
+		GpuIntervalTime: GpuIntervalTimeMetricConfig{
+			Enabled: true,
+		},
 		GpuKernelLaunches: GpuKernelLaunchesMetricConfig{
 			Enabled: true,
 		},
 		GpuKernelTensorCoreTime: GpuKernelTensorCoreTimeMetricConfig{
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
-			EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
+			EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuEstimated, GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
 		},
 		GpuKernelTime: GpuKernelTimeMetricConfig{
 			Enabled: true,
@@ -1582,7 +1653,7 @@ func DefaultMetricsConfig() MetricsConfig {
 		GpuMemcpySize: GpuMemcpySizeMetricConfig{
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
-			EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
+			EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuEstimated, GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
 		},
 		GpuMemoryBusUtilization: GpuMemoryBusUtilizationMetricConfig{
 			Enabled: true,
@@ -1666,6 +1737,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		GpuThrottleTime: GpuThrottleTimeMetricConfig{
+			Enabled: true,
+		},
+		GpuUntracedTime: GpuUntracedTimeMetricConfig{
 			Enabled: true,
 		},
 		GpuXidErrors: GpuXidErrorsMetricConfig{

@@ -83,13 +83,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					GpuGraphTime: GpuGraphTimeMetricConfig{
 						Enabled: true,
 					},
+					GpuIntervalLaunches: GpuIntervalLaunchesMetricConfig{
+						Enabled: true,
+					},
+					GpuIntervalTime: GpuIntervalTimeMetricConfig{
+						Enabled: true,
+					},
 					GpuKernelLaunches: GpuKernelLaunchesMetricConfig{
 						Enabled: true,
 					},
 					GpuKernelTensorCoreTime: GpuKernelTensorCoreTimeMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
+						EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuEstimated, GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
 					},
 					GpuKernelTime: GpuKernelTimeMetricConfig{
 						Enabled: true,
@@ -109,7 +115,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					GpuMemcpySize: GpuMemcpySizeMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
+						EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuEstimated, GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
 					},
 					GpuMemoryBusUtilization: GpuMemoryBusUtilizationMetricConfig{
 						Enabled: true,
@@ -193,6 +199,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					GpuThrottleTime: GpuThrottleTimeMetricConfig{
+						Enabled: true,
+					},
+					GpuUntracedTime: GpuUntracedTimeMetricConfig{
 						Enabled: true,
 					},
 					GpuXidErrors: GpuXidErrorsMetricConfig{
@@ -314,13 +323,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					GpuGraphTime: GpuGraphTimeMetricConfig{
 						Enabled: false,
 					},
+					GpuIntervalLaunches: GpuIntervalLaunchesMetricConfig{
+						Enabled: false,
+					},
+					GpuIntervalTime: GpuIntervalTimeMetricConfig{
+						Enabled: false,
+					},
 					GpuKernelLaunches: GpuKernelLaunchesMetricConfig{
 						Enabled: false,
 					},
 					GpuKernelTensorCoreTime: GpuKernelTensorCoreTimeMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
+						EnabledAttributes:   []GpuKernelTensorCoreTimeMetricAttributeKey{GpuKernelTensorCoreTimeMetricAttributeKeyGpuEstimated, GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence},
 					},
 					GpuKernelTime: GpuKernelTimeMetricConfig{
 						Enabled: false,
@@ -340,7 +355,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					GpuMemcpySize: GpuMemcpySizeMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
+						EnabledAttributes:   []GpuMemcpySizeMetricAttributeKey{GpuMemcpySizeMetricAttributeKeyGpuEstimated, GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection},
 					},
 					GpuMemoryBusUtilization: GpuMemoryBusUtilizationMetricConfig{
 						Enabled: false,
@@ -426,6 +441,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					GpuThrottleTime: GpuThrottleTimeMetricConfig{
 						Enabled: false,
 					},
+					GpuUntracedTime: GpuUntracedTimeMetricConfig{
+						Enabled: false,
+					},
 					GpuXidErrors: GpuXidErrorsMetricConfig{
 						Enabled: false,
 					},
@@ -488,7 +506,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(GpuAllocationMetricConfig{}, GpuAllocatorAllocatedMetricConfig{}, GpuAllocatorOutOfMemoryMetricConfig{}, GpuAllocatorPeakMetricConfig{}, GpuAllocatorReservedMetricConfig{}, GpuAllocatorRetriesMetricConfig{}, GpuCallErrorsMetricConfig{}, GpuClockFrequencyMetricConfig{}, GpuClockLimitMetricConfig{}, GpuCounterMeanMetricConfig{}, GpuCounterPeakMetricConfig{}, GpuDataloaderTimeMetricConfig{}, GpuDramBandwidthUtilizationMetricConfig{}, GpuDramThroughputMetricConfig{}, GpuDramThroughputPeakMetricConfig{}, GpuEccLifetimeErrorsMetricConfig{}, GpuEngineActivityMetricConfig{}, GpuGraphLaunchesMetricConfig{}, GpuGraphTimeMetricConfig{}, GpuKernelLaunchesMetricConfig{}, GpuKernelTensorCoreTimeMetricConfig{}, GpuKernelTimeMetricConfig{}, GpuL2ThroughputMetricConfig{}, GpuL2ThroughputPeakMetricConfig{}, GpuL2ToL1ThroughputMetricConfig{}, GpuL2ToL1ThroughputPeakMetricConfig{}, GpuMemcpySizeMetricConfig{}, GpuMemoryBusUtilizationMetricConfig{}, GpuMemoryFreeMetricConfig{}, GpuMemoryRemappedRowsMetricConfig{}, GpuMemoryRepairFailedMetricConfig{}, GpuMemoryRepairPendingMetricConfig{}, GpuMemoryReservedMetricConfig{}, GpuMemoryRetiredPagesMetricConfig{}, GpuNvlinkIoMetricConfig{}, GpuNvlinkThroughputMetricConfig{}, GpuPcieGenerationMetricConfig{}, GpuPcieThroughputMetricConfig{}, GpuPcieWidthMetricConfig{}, GpuPerformanceStateMetricConfig{}, GpuPipeActivityMetricConfig{}, GpuPowerLimitMetricConfig{}, GpuProcessMemoryUsageMetricConfig{}, GpuProcessUtilizationMetricConfig{}, GpuRecoveryNeededMetricConfig{}, GpuSmActivityMetricConfig{}, GpuSmActivityPeakMetricConfig{}, GpuSmOccupancyMetricConfig{}, GpuStepCountMetricConfig{}, GpuStepTimeMetricConfig{}, GpuSyncTimeMetricConfig{}, GpuTensorActivityMetricConfig{}, GpuTensorActivityPeakMetricConfig{}, GpuThrottleActiveMetricConfig{}, GpuThrottleTimeMetricConfig{}, GpuXidErrorsMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(GpuAllocationMetricConfig{}, GpuAllocatorAllocatedMetricConfig{}, GpuAllocatorOutOfMemoryMetricConfig{}, GpuAllocatorPeakMetricConfig{}, GpuAllocatorReservedMetricConfig{}, GpuAllocatorRetriesMetricConfig{}, GpuCallErrorsMetricConfig{}, GpuClockFrequencyMetricConfig{}, GpuClockLimitMetricConfig{}, GpuCounterMeanMetricConfig{}, GpuCounterPeakMetricConfig{}, GpuDataloaderTimeMetricConfig{}, GpuDramBandwidthUtilizationMetricConfig{}, GpuDramThroughputMetricConfig{}, GpuDramThroughputPeakMetricConfig{}, GpuEccLifetimeErrorsMetricConfig{}, GpuEngineActivityMetricConfig{}, GpuGraphLaunchesMetricConfig{}, GpuGraphTimeMetricConfig{}, GpuIntervalLaunchesMetricConfig{}, GpuIntervalTimeMetricConfig{}, GpuKernelLaunchesMetricConfig{}, GpuKernelTensorCoreTimeMetricConfig{}, GpuKernelTimeMetricConfig{}, GpuL2ThroughputMetricConfig{}, GpuL2ThroughputPeakMetricConfig{}, GpuL2ToL1ThroughputMetricConfig{}, GpuL2ToL1ThroughputPeakMetricConfig{}, GpuMemcpySizeMetricConfig{}, GpuMemoryBusUtilizationMetricConfig{}, GpuMemoryFreeMetricConfig{}, GpuMemoryRemappedRowsMetricConfig{}, GpuMemoryRepairFailedMetricConfig{}, GpuMemoryRepairPendingMetricConfig{}, GpuMemoryReservedMetricConfig{}, GpuMemoryRetiredPagesMetricConfig{}, GpuNvlinkIoMetricConfig{}, GpuNvlinkThroughputMetricConfig{}, GpuPcieGenerationMetricConfig{}, GpuPcieThroughputMetricConfig{}, GpuPcieWidthMetricConfig{}, GpuPerformanceStateMetricConfig{}, GpuPipeActivityMetricConfig{}, GpuPowerLimitMetricConfig{}, GpuProcessMemoryUsageMetricConfig{}, GpuProcessUtilizationMetricConfig{}, GpuRecoveryNeededMetricConfig{}, GpuSmActivityMetricConfig{}, GpuSmActivityPeakMetricConfig{}, GpuSmOccupancyMetricConfig{}, GpuStepCountMetricConfig{}, GpuStepTimeMetricConfig{}, GpuSyncTimeMetricConfig{}, GpuTensorActivityMetricConfig{}, GpuTensorActivityPeakMetricConfig{}, GpuThrottleActiveMetricConfig{}, GpuThrottleTimeMetricConfig{}, GpuUntracedTimeMetricConfig{}, GpuXidErrorsMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -499,7 +517,7 @@ func TestGpuKernelTensorCoreTimeMetricsConfig_Validate(t *testing.T) {
 	require.NoError(t, cfg.Validate())
 
 	cfg.EnabledAttributes = []GpuKernelTensorCoreTimeMetricAttributeKey{"invalid"}
-	require.ErrorContains(t, cfg.Validate(), "metric gpu.kernel.tensor_core.time doesn't have an attribute invalid, valid attributes: [gpu.kernel.tensor_core_evidence]")
+	require.ErrorContains(t, cfg.Validate(), "metric gpu.kernel.tensor_core.time doesn't have an attribute invalid, valid attributes: [gpu.estimated, gpu.kernel.tensor_core_evidence]")
 
 	cfg = DefaultMetricsConfig().GpuKernelTensorCoreTime
 	cfg.AggregationStrategy = "invalid"
@@ -511,7 +529,7 @@ func TestGpuMemcpySizeMetricsConfig_Validate(t *testing.T) {
 	require.NoError(t, cfg.Validate())
 
 	cfg.EnabledAttributes = []GpuMemcpySizeMetricAttributeKey{"invalid"}
-	require.ErrorContains(t, cfg.Validate(), "metric gpu.memcpy.size doesn't have an attribute invalid, valid attributes: [gpu.memcpy.direction]")
+	require.ErrorContains(t, cfg.Validate(), "metric gpu.memcpy.size doesn't have an attribute invalid, valid attributes: [gpu.estimated, gpu.memcpy.direction]")
 
 	cfg = DefaultMetricsConfig().GpuMemcpySize
 	cfg.AggregationStrategy = "invalid"

@@ -518,22 +518,30 @@ var MetricsInfo = metricsInfo{
 		Name: "gpu.engine.activity",
 	},
 	GpuGraphLaunches: metricInfo{
-		Name: "gpu.graph.launches",
+		Name:       "gpu.graph.launches",
+		Attributes: []string{"gpu.estimated"},
 	},
 	GpuGraphTime: metricInfo{
-		Name: "gpu.graph.time",
+		Name:       "gpu.graph.time",
+		Attributes: []string{"gpu.estimated"},
+	},
+	GpuIntervalLaunches: metricInfo{
+		Name: "gpu.interval.launches",
+	},
+	GpuIntervalTime: metricInfo{
+		Name: "gpu.interval.time",
 	},
 	GpuKernelLaunches: metricInfo{
 		Name:       "gpu.kernel.launches",
-		Attributes: []string{"gpu.kernel.name", "otel.metric.overflow"},
+		Attributes: []string{"gpu.estimated", "gpu.kernel.name", "otel.metric.overflow"},
 	},
 	GpuKernelTensorCoreTime: metricInfo{
 		Name:       "gpu.kernel.tensor_core.time",
-		Attributes: []string{"gpu.kernel.tensor_core_evidence"},
+		Attributes: []string{"gpu.estimated", "gpu.kernel.tensor_core_evidence"},
 	},
 	GpuKernelTime: metricInfo{
 		Name:       "gpu.kernel.time",
-		Attributes: []string{"gpu.kernel.name", "otel.metric.overflow"},
+		Attributes: []string{"gpu.estimated", "gpu.kernel.name", "otel.metric.overflow"},
 	},
 	GpuL2Throughput: metricInfo{
 		Name: "gpu.l2.throughput",
@@ -549,7 +557,7 @@ var MetricsInfo = metricsInfo{
 	},
 	GpuMemcpySize: metricInfo{
 		Name:       "gpu.memcpy.size",
-		Attributes: []string{"gpu.memcpy.direction"},
+		Attributes: []string{"gpu.estimated", "gpu.memcpy.direction"},
 	},
 	GpuMemoryBusUtilization: metricInfo{
 		Name: "gpu.memory.bus.utilization",
@@ -648,6 +656,9 @@ var MetricsInfo = metricsInfo{
 		Name:       "gpu.throttle.time",
 		Attributes: []string{"gpu.throttle.reason"},
 	},
+	GpuUntracedTime: metricInfo{
+		Name: "gpu.untraced.time",
+	},
 	GpuXidErrors: metricInfo{
 		Name:       "gpu.xid.errors",
 		Attributes: []string{"gpu.xid", "gpu.xid.meaning"},
@@ -718,6 +729,8 @@ type metricsInfo struct {
 	GpuEngineActivity           metricInfo
 	GpuGraphLaunches            metricInfo
 	GpuGraphTime                metricInfo
+	GpuIntervalLaunches         metricInfo
+	GpuIntervalTime             metricInfo
 	GpuKernelLaunches           metricInfo
 	GpuKernelTensorCoreTime     metricInfo
 	GpuKernelTime               metricInfo
@@ -754,6 +767,7 @@ type metricsInfo struct {
 	GpuTensorActivityPeak       metricInfo
 	GpuThrottleActive           metricInfo
 	GpuThrottleTime             metricInfo
+	GpuUntracedTime             metricInfo
 	GpuXidErrors                metricInfo
 	HwEnergy                    metricInfo
 	HwErrors                    metricInfo
@@ -799,6 +813,12 @@ func WithErrorTypeMetricAttribute(errorTypeAttributeValue string) MetricAttribut
 func WithGpuCallNameMetricAttribute(gpuCallNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("gpu.call.name", gpuCallNameAttributeValue)
+	})
+}
+
+func WithGpuEstimatedMetricAttribute(gpuEstimatedAttributeValue bool) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutBool("gpu.estimated", gpuEstimatedAttributeValue)
 	})
 }
 
@@ -1752,9 +1772,10 @@ func (m *metricGpuGraphLaunches) init() {
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricGpuGraphLaunches) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+func (m *metricGpuGraphLaunches) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -1762,6 +1783,9 @@ func (m *metricGpuGraphLaunches) recordDataPoint(start pcommon.Timestamp, ts pco
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
 	dp.SetIntValue(val)
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -1804,9 +1828,10 @@ func (m *metricGpuGraphTime) init() {
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
 }
 
-func (m *metricGpuGraphTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+func (m *metricGpuGraphTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -1814,6 +1839,9 @@ func (m *metricGpuGraphTime) recordDataPoint(start pcommon.Timestamp, ts pcommon
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
 	dp.SetDoubleValue(val)
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -1834,6 +1862,110 @@ func (m *metricGpuGraphTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricGpuGraphTime(cfg GpuGraphTimeMetricConfig) metricGpuGraphTime {
 	m := metricGpuGraphTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricGpuIntervalLaunches struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   GpuIntervalLaunchesMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills gpu.interval.launches metric with initial data.
+func (m *metricGpuIntervalLaunches) init() {
+	m.data.SetName("gpu.interval.launches")
+	m.data.SetDescription("Launches inside the intervals that the light mode timed.")
+	m.data.SetUnit("{launch}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricGpuIntervalLaunches) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricGpuIntervalLaunches) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricGpuIntervalLaunches) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricGpuIntervalLaunches(cfg GpuIntervalLaunchesMetricConfig) metricGpuIntervalLaunches {
+	m := metricGpuIntervalLaunches{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricGpuIntervalTime struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   GpuIntervalTimeMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills gpu.interval.time metric with initial data.
+func (m *metricGpuIntervalTime) init() {
+	m.data.SetName("gpu.interval.time")
+	m.data.SetDescription("GPU time from the first to the last launch of spans and regions, gaps included, in the light mode.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricGpuIntervalTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricGpuIntervalTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricGpuIntervalTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricGpuIntervalTime(cfg GpuIntervalTimeMetricConfig) metricGpuIntervalTime {
+	m := metricGpuIntervalTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1919,7 +2051,7 @@ func (m *metricGpuKernelTensorCoreTime) init() {
 	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricGpuKernelTensorCoreTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, gpuKernelTensorCoreEvidenceAttributeValue string) {
+func (m *metricGpuKernelTensorCoreTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, gpuKernelTensorCoreEvidenceAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -1929,6 +2061,9 @@ func (m *metricGpuKernelTensorCoreTime) recordDataPoint(start pcommon.Timestamp,
 	dp.SetTimestamp(ts)
 	if slices.Contains(m.config.EnabledAttributes, GpuKernelTensorCoreTimeMetricAttributeKeyGpuKernelTensorCoreEvidence) {
 		dp.Attributes().PutStr("gpu.kernel.tensor_core_evidence", gpuKernelTensorCoreEvidenceAttributeValue)
+	}
+	for _, op := range options {
+		op.apply(dp)
 	}
 
 	var s string
@@ -2268,7 +2403,7 @@ func (m *metricGpuMemcpySize) init() {
 	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricGpuMemcpySize) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, gpuMemcpyDirectionAttributeValue string) {
+func (m *metricGpuMemcpySize) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, gpuMemcpyDirectionAttributeValue string, options ...MetricAttributeOption) {
 	if !m.config.Enabled {
 		return
 	}
@@ -2278,6 +2413,9 @@ func (m *metricGpuMemcpySize) recordDataPoint(start pcommon.Timestamp, ts pcommo
 	dp.SetTimestamp(ts)
 	if slices.Contains(m.config.EnabledAttributes, GpuMemcpySizeMetricAttributeKeyGpuMemcpyDirection) {
 		dp.Attributes().PutStr("gpu.memcpy.direction", gpuMemcpyDirectionAttributeValue)
+	}
+	for _, op := range options {
+		op.apply(dp)
 	}
 
 	var s string
@@ -3792,6 +3930,58 @@ func newMetricGpuThrottleTime(cfg GpuThrottleTimeMetricConfig) metricGpuThrottle
 	return m
 }
 
+type metricGpuUntracedTime struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   GpuUntracedTimeMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills gpu.untraced.time metric with initial data.
+func (m *metricGpuUntracedTime) init() {
+	m.data.SetName("gpu.untraced.time")
+	m.data.SetDescription("Time in which probes were paused and traced nothing, summed over processes.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricGpuUntracedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricGpuUntracedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricGpuUntracedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricGpuUntracedTime(cfg GpuUntracedTimeMetricConfig) metricGpuUntracedTime {
+	m := metricGpuUntracedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricGpuXidErrors struct {
 	data     pmetric.Metric           // data buffer for generated metric.
 	config   GpuXidErrorsMetricConfig // metric config provided by user.
@@ -4508,6 +4698,8 @@ type MetricsBuilder struct {
 	metricGpuEngineActivity           metricGpuEngineActivity
 	metricGpuGraphLaunches            metricGpuGraphLaunches
 	metricGpuGraphTime                metricGpuGraphTime
+	metricGpuIntervalLaunches         metricGpuIntervalLaunches
+	metricGpuIntervalTime             metricGpuIntervalTime
 	metricGpuKernelLaunches           metricGpuKernelLaunches
 	metricGpuKernelTensorCoreTime     metricGpuKernelTensorCoreTime
 	metricGpuKernelTime               metricGpuKernelTime
@@ -4544,6 +4736,7 @@ type MetricsBuilder struct {
 	metricGpuTensorActivityPeak       metricGpuTensorActivityPeak
 	metricGpuThrottleActive           metricGpuThrottleActive
 	metricGpuThrottleTime             metricGpuThrottleTime
+	metricGpuUntracedTime             metricGpuUntracedTime
 	metricGpuXidErrors                metricGpuXidErrors
 	metricHwEnergy                    metricHwEnergy
 	metricHwErrors                    metricHwErrors
@@ -4601,6 +4794,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricGpuEngineActivity:           newMetricGpuEngineActivity(mbc.Metrics.GpuEngineActivity),
 		metricGpuGraphLaunches:            newMetricGpuGraphLaunches(mbc.Metrics.GpuGraphLaunches),
 		metricGpuGraphTime:                newMetricGpuGraphTime(mbc.Metrics.GpuGraphTime),
+		metricGpuIntervalLaunches:         newMetricGpuIntervalLaunches(mbc.Metrics.GpuIntervalLaunches),
+		metricGpuIntervalTime:             newMetricGpuIntervalTime(mbc.Metrics.GpuIntervalTime),
 		metricGpuKernelLaunches:           newMetricGpuKernelLaunches(mbc.Metrics.GpuKernelLaunches),
 		metricGpuKernelTensorCoreTime:     newMetricGpuKernelTensorCoreTime(mbc.Metrics.GpuKernelTensorCoreTime),
 		metricGpuKernelTime:               newMetricGpuKernelTime(mbc.Metrics.GpuKernelTime),
@@ -4637,6 +4832,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricGpuTensorActivityPeak:       newMetricGpuTensorActivityPeak(mbc.Metrics.GpuTensorActivityPeak),
 		metricGpuThrottleActive:           newMetricGpuThrottleActive(mbc.Metrics.GpuThrottleActive),
 		metricGpuThrottleTime:             newMetricGpuThrottleTime(mbc.Metrics.GpuThrottleTime),
+		metricGpuUntracedTime:             newMetricGpuUntracedTime(mbc.Metrics.GpuUntracedTime),
 		metricGpuXidErrors:                newMetricGpuXidErrors(mbc.Metrics.GpuXidErrors),
 		metricHwEnergy:                    newMetricHwEnergy(mbc.Metrics.HwEnergy),
 		metricHwErrors:                    newMetricHwErrors(mbc.Metrics.HwErrors),
@@ -4825,6 +5021,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricGpuEngineActivity.emit(ils.Metrics())
 	mb.metricGpuGraphLaunches.emit(ils.Metrics())
 	mb.metricGpuGraphTime.emit(ils.Metrics())
+	mb.metricGpuIntervalLaunches.emit(ils.Metrics())
+	mb.metricGpuIntervalTime.emit(ils.Metrics())
 	mb.metricGpuKernelLaunches.emit(ils.Metrics())
 	mb.metricGpuKernelTensorCoreTime.emit(ils.Metrics())
 	mb.metricGpuKernelTime.emit(ils.Metrics())
@@ -4861,6 +5059,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricGpuTensorActivityPeak.emit(ils.Metrics())
 	mb.metricGpuThrottleActive.emit(ils.Metrics())
 	mb.metricGpuThrottleTime.emit(ils.Metrics())
+	mb.metricGpuUntracedTime.emit(ils.Metrics())
 	mb.metricGpuXidErrors.emit(ils.Metrics())
 	mb.metricHwEnergy.emit(ils.Metrics())
 	mb.metricHwErrors.emit(ils.Metrics())
@@ -4991,13 +5190,23 @@ func (mb *MetricsBuilder) RecordGpuEngineActivityDataPoint(ts pcommon.Timestamp,
 }
 
 // RecordGpuGraphLaunchesDataPoint adds a data point to gpu.graph.launches metric.
-func (mb *MetricsBuilder) RecordGpuGraphLaunchesDataPoint(ts pcommon.Timestamp, val int64) {
-	mb.metricGpuGraphLaunches.recordDataPoint(mb.startTime, ts, val)
+func (mb *MetricsBuilder) RecordGpuGraphLaunchesDataPoint(ts pcommon.Timestamp, val int64, options ...MetricAttributeOption) {
+	mb.metricGpuGraphLaunches.recordDataPoint(mb.startTime, ts, val, options...)
 }
 
 // RecordGpuGraphTimeDataPoint adds a data point to gpu.graph.time metric.
-func (mb *MetricsBuilder) RecordGpuGraphTimeDataPoint(ts pcommon.Timestamp, val float64) {
-	mb.metricGpuGraphTime.recordDataPoint(mb.startTime, ts, val)
+func (mb *MetricsBuilder) RecordGpuGraphTimeDataPoint(ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
+	mb.metricGpuGraphTime.recordDataPoint(mb.startTime, ts, val, options...)
+}
+
+// RecordGpuIntervalLaunchesDataPoint adds a data point to gpu.interval.launches metric.
+func (mb *MetricsBuilder) RecordGpuIntervalLaunchesDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricGpuIntervalLaunches.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordGpuIntervalTimeDataPoint adds a data point to gpu.interval.time metric.
+func (mb *MetricsBuilder) RecordGpuIntervalTimeDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricGpuIntervalTime.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordGpuKernelLaunchesDataPoint adds a data point to gpu.kernel.launches metric.
@@ -5006,8 +5215,8 @@ func (mb *MetricsBuilder) RecordGpuKernelLaunchesDataPoint(ts pcommon.Timestamp,
 }
 
 // RecordGpuKernelTensorCoreTimeDataPoint adds a data point to gpu.kernel.tensor_core.time metric.
-func (mb *MetricsBuilder) RecordGpuKernelTensorCoreTimeDataPoint(ts pcommon.Timestamp, val float64, gpuKernelTensorCoreEvidenceAttributeValue AttributeGpuKernelTensorCoreEvidence) {
-	mb.metricGpuKernelTensorCoreTime.recordDataPoint(mb.startTime, ts, val, gpuKernelTensorCoreEvidenceAttributeValue.String())
+func (mb *MetricsBuilder) RecordGpuKernelTensorCoreTimeDataPoint(ts pcommon.Timestamp, val float64, gpuKernelTensorCoreEvidenceAttributeValue AttributeGpuKernelTensorCoreEvidence, options ...MetricAttributeOption) {
+	mb.metricGpuKernelTensorCoreTime.recordDataPoint(mb.startTime, ts, val, gpuKernelTensorCoreEvidenceAttributeValue.String(), options...)
 }
 
 // RecordGpuKernelTimeDataPoint adds a data point to gpu.kernel.time metric.
@@ -5036,8 +5245,8 @@ func (mb *MetricsBuilder) RecordGpuL2ToL1ThroughputPeakDataPoint(ts pcommon.Time
 }
 
 // RecordGpuMemcpySizeDataPoint adds a data point to gpu.memcpy.size metric.
-func (mb *MetricsBuilder) RecordGpuMemcpySizeDataPoint(ts pcommon.Timestamp, val int64, gpuMemcpyDirectionAttributeValue AttributeGpuMemcpyDirection) {
-	mb.metricGpuMemcpySize.recordDataPoint(mb.startTime, ts, val, gpuMemcpyDirectionAttributeValue.String())
+func (mb *MetricsBuilder) RecordGpuMemcpySizeDataPoint(ts pcommon.Timestamp, val int64, gpuMemcpyDirectionAttributeValue AttributeGpuMemcpyDirection, options ...MetricAttributeOption) {
+	mb.metricGpuMemcpySize.recordDataPoint(mb.startTime, ts, val, gpuMemcpyDirectionAttributeValue.String(), options...)
 }
 
 // RecordGpuMemoryBusUtilizationDataPoint adds a data point to gpu.memory.bus.utilization metric.
@@ -5178,6 +5387,11 @@ func (mb *MetricsBuilder) RecordGpuThrottleActiveDataPoint(ts pcommon.Timestamp,
 // RecordGpuThrottleTimeDataPoint adds a data point to gpu.throttle.time metric.
 func (mb *MetricsBuilder) RecordGpuThrottleTimeDataPoint(ts pcommon.Timestamp, val float64, gpuThrottleReasonAttributeValue string) {
 	mb.metricGpuThrottleTime.recordDataPoint(mb.startTime, ts, val, gpuThrottleReasonAttributeValue)
+}
+
+// RecordGpuUntracedTimeDataPoint adds a data point to gpu.untraced.time metric.
+func (mb *MetricsBuilder) RecordGpuUntracedTimeDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricGpuUntracedTime.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordGpuXidErrorsDataPoint adds a data point to gpu.xid.errors metric.

@@ -130,25 +130,31 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordGpuEngineActivityDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuGraphLaunchesDataPoint(ts, 1)
+			mb.RecordGpuGraphLaunchesDataPoint(ts, 1, WithGpuEstimatedMetricAttribute(false))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuGraphTimeDataPoint(ts, 1)
+			mb.RecordGpuGraphTimeDataPoint(ts, 1, WithGpuEstimatedMetricAttribute(false))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuKernelLaunchesDataPoint(ts, 1, WithGpuKernelNameMetricAttribute("gpu.kernel.name-val"), WithOtelMetricOverflowMetricAttribute(true))
+			mb.RecordGpuIntervalLaunchesDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuKernelTensorCoreTimeDataPoint(ts, 1, AttributeGpuKernelTensorCoreEvidenceMachineCode)
+			mb.RecordGpuIntervalTimeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordGpuKernelLaunchesDataPoint(ts, 1, WithGpuEstimatedMetricAttribute(false), WithGpuKernelNameMetricAttribute("gpu.kernel.name-val"), WithOtelMetricOverflowMetricAttribute(true))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordGpuKernelTensorCoreTimeDataPoint(ts, 1, AttributeGpuKernelTensorCoreEvidenceMachineCode, WithGpuEstimatedMetricAttribute(false))
 			if tt.name == "reaggregate_set" {
-				mb.RecordGpuKernelTensorCoreTimeDataPoint(ts, 3, AttributeGpuKernelTensorCoreEvidenceName)
+				mb.RecordGpuKernelTensorCoreTimeDataPoint(ts, 3, AttributeGpuKernelTensorCoreEvidenceName, WithGpuEstimatedMetricAttribute(false))
 				// a different timestamp is a different key: must not merge with the above.
-				mb.RecordGpuKernelTensorCoreTimeDataPoint(ts+1, 3, AttributeGpuKernelTensorCoreEvidenceName)
+				mb.RecordGpuKernelTensorCoreTimeDataPoint(ts+1, 3, AttributeGpuKernelTensorCoreEvidenceName, WithGpuEstimatedMetricAttribute(false))
 				assert.Equal(t, 2, mb.metricGpuKernelTensorCoreTime.data.Sum().DataPoints().Len())
 			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuKernelTimeDataPoint(ts, 1, WithGpuKernelNameMetricAttribute("gpu.kernel.name-val"), WithOtelMetricOverflowMetricAttribute(true))
+			mb.RecordGpuKernelTimeDataPoint(ts, 1, WithGpuEstimatedMetricAttribute(false), WithGpuKernelNameMetricAttribute("gpu.kernel.name-val"), WithOtelMetricOverflowMetricAttribute(true))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordGpuL2ThroughputDataPoint(ts, 1)
@@ -163,11 +169,11 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordGpuL2ToL1ThroughputPeakDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordGpuMemcpySizeDataPoint(ts, 1, AttributeGpuMemcpyDirectionUnknown)
+			mb.RecordGpuMemcpySizeDataPoint(ts, 1, AttributeGpuMemcpyDirectionUnknown, WithGpuEstimatedMetricAttribute(false))
 			if tt.name == "reaggregate_set" {
-				mb.RecordGpuMemcpySizeDataPoint(ts, 3, AttributeGpuMemcpyDirectionHostToDevice)
+				mb.RecordGpuMemcpySizeDataPoint(ts, 3, AttributeGpuMemcpyDirectionHostToDevice, WithGpuEstimatedMetricAttribute(false))
 				// a different timestamp is a different key: must not merge with the above.
-				mb.RecordGpuMemcpySizeDataPoint(ts+1, 3, AttributeGpuMemcpyDirectionHostToDevice)
+				mb.RecordGpuMemcpySizeDataPoint(ts+1, 3, AttributeGpuMemcpyDirectionHostToDevice, WithGpuEstimatedMetricAttribute(false))
 				assert.Equal(t, 2, mb.metricGpuMemcpySize.data.Sum().DataPoints().Len())
 			}
 			defaultMetricsCount++
@@ -254,6 +260,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordGpuThrottleTimeDataPoint(ts, 1, "gpu.throttle.reason-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordGpuUntracedTimeDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordGpuXidErrorsDataPoint(ts, 1, 7, "gpu.xid.meaning-val")
@@ -623,12 +632,46 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+					gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+					assert.True(t, ok)
+					assert.False(t, gpuEstimatedAttrVal.Bool())
 				case "gpu.graph.time":
 					assert.False(t, validatedMetrics["gpu.graph.time"], "Found a duplicate in the metrics slice: gpu.graph.time")
 					validatedMetrics["gpu.graph.time"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
 					assert.Equal(t, "GPU time of the CUDA graphs that were traced whole.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+					assert.True(t, ok)
+					assert.False(t, gpuEstimatedAttrVal.Bool())
+				case "gpu.interval.launches":
+					assert.False(t, validatedMetrics["gpu.interval.launches"], "Found a duplicate in the metrics slice: gpu.interval.launches")
+					validatedMetrics["gpu.interval.launches"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Launches inside the intervals that the light mode timed.", mi.Description())
+					assert.Equal(t, "{launch}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "gpu.interval.time":
+					assert.False(t, validatedMetrics["gpu.interval.time"], "Found a duplicate in the metrics slice: gpu.interval.time")
+					validatedMetrics["gpu.interval.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "GPU time from the first to the last launch of spans and regions, gaps included, in the light mode.", mi.Description())
 					assert.Equal(t, "s", mi.Unit())
 					assert.True(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -651,6 +694,9 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+					gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+					assert.True(t, ok)
+					assert.False(t, gpuEstimatedAttrVal.Bool())
 					gpuKernelNameAttrVal, ok := dp.Attributes().Get("gpu.kernel.name")
 					assert.True(t, ok)
 					assert.Equal(t, "gpu.kernel.name-val", gpuKernelNameAttrVal.Str())
@@ -672,6 +718,9 @@ func TestMetricsBuilder(t *testing.T) {
 						assert.Equal(t, ts, dp.Timestamp())
 						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+						assert.True(t, ok)
+						assert.False(t, gpuEstimatedAttrVal.Bool())
 						gpuKernelTensorCoreEvidenceAttrVal, ok := dp.Attributes().Get("gpu.kernel.tensor_core_evidence")
 						assert.True(t, ok)
 						assert.Equal(t, "machine_code", gpuKernelTensorCoreEvidenceAttrVal.Str())
@@ -700,7 +749,10 @@ func TestMetricsBuilder(t *testing.T) {
 						case "max":
 							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
 						}
-						_, ok := dp.Attributes().Get("gpu.kernel.tensor_core_evidence")
+						gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+						assert.True(t, ok)
+						assert.False(t, gpuEstimatedAttrVal.Bool())
+						_, ok = dp.Attributes().Get("gpu.kernel.tensor_core_evidence")
 						assert.False(t, ok)
 					}
 				case "gpu.kernel.time":
@@ -717,6 +769,9 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+					assert.True(t, ok)
+					assert.False(t, gpuEstimatedAttrVal.Bool())
 					gpuKernelNameAttrVal, ok := dp.Attributes().Get("gpu.kernel.name")
 					assert.True(t, ok)
 					assert.Equal(t, "gpu.kernel.name-val", gpuKernelNameAttrVal.Str())
@@ -786,6 +841,9 @@ func TestMetricsBuilder(t *testing.T) {
 						assert.Equal(t, ts, dp.Timestamp())
 						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 						assert.Equal(t, int64(1), dp.IntValue())
+						gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+						assert.True(t, ok)
+						assert.False(t, gpuEstimatedAttrVal.Bool())
 						gpuMemcpyDirectionAttrVal, ok := dp.Attributes().Get("gpu.memcpy.direction")
 						assert.True(t, ok)
 						assert.Equal(t, "unknown", gpuMemcpyDirectionAttrVal.Str())
@@ -814,7 +872,10 @@ func TestMetricsBuilder(t *testing.T) {
 						case "max":
 							assert.Equal(t, int64(3), dp.IntValue())
 						}
-						_, ok := dp.Attributes().Get("gpu.memcpy.direction")
+						gpuEstimatedAttrVal, ok := dp.Attributes().Get("gpu.estimated")
+						assert.True(t, ok)
+						assert.False(t, gpuEstimatedAttrVal.Bool())
+						_, ok = dp.Attributes().Get("gpu.memcpy.direction")
 						assert.False(t, ok)
 					}
 				case "gpu.memory.bus.utilization":
@@ -1248,6 +1309,20 @@ func TestMetricsBuilder(t *testing.T) {
 					gpuThrottleReasonAttrVal, ok := dp.Attributes().Get("gpu.throttle.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "gpu.throttle.reason-val", gpuThrottleReasonAttrVal.Str())
+				case "gpu.untraced.time":
+					assert.False(t, validatedMetrics["gpu.untraced.time"], "Found a duplicate in the metrics slice: gpu.untraced.time")
+					validatedMetrics["gpu.untraced.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time in which probes were paused and traced nothing, summed over processes.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
 				case "gpu.xid.errors":
 					assert.False(t, validatedMetrics["gpu.xid.errors"], "Found a duplicate in the metrics slice: gpu.xid.errors")
 					validatedMetrics["gpu.xid.errors"] = true

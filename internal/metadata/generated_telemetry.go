@@ -3,10 +3,12 @@
 package metadata
 
 import (
+	"context"
 	"errors"
 	"sync"
 
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/embedded"
 	"go.opentelemetry.io/otel/trace"
 
 	"go.opentelemetry.io/collector/component"
@@ -28,8 +30,11 @@ type TelemetryBuilder struct {
 	registrations          []metric.Registration
 	GpuJoinIncomplete      metric.Int64Counter
 	GpuProbeConnections    metric.Int64UpDownCounter
+	GpuProbeLag            metric.Float64ObservableGauge
 	GpuProbeRecords        metric.Int64Counter
 	GpuProbeRecordsDropped metric.Int64Counter
+	GpuProbeRecordsMade    metric.Int64Counter
+	GpuProbeRefusals       metric.Int64Counter
 	GpuSpansDropped        metric.Int64Counter
 }
 
@@ -42,6 +47,31 @@ type telemetryBuilderOptionFunc func(mb *TelemetryBuilder)
 
 func (tbof telemetryBuilderOptionFunc) apply(mb *TelemetryBuilder) {
 	tbof(mb)
+}
+
+// RegisterGpuProbeLagCallback sets callback for observable GpuProbeLag metric.
+func (builder *TelemetryBuilder) RegisterGpuProbeLagCallback(cb metric.Float64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerFloat64{inst: builder.GpuProbeLag, obs: o})
+		return nil
+	}, builder.GpuProbeLag)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+type observerFloat64 struct {
+	embedded.Float64Observer
+	inst metric.Float64Observable
+	obs  metric.Observer
+}
+
+func (oi *observerFloat64) Observe(value float64, opts ...metric.ObserveOption) {
+	oi.obs.ObserveFloat64(oi.inst, value, opts...)
 }
 
 // Shutdown unregister all registered callbacks for async instruments.
@@ -74,6 +104,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{connection}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.GpuProbeLag, err = builder.meter.Float64ObservableGauge(
+		"otelcol_gpu_probe_lag",
+		metric.WithDescription("How old the latest marker of the stream that is furthest behind was when it had been processed. [Development]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
 	builder.GpuProbeRecords, err = builder.meter.Int64Counter(
 		"otelcol_gpu_probe_records",
 		metric.WithDescription("Records received from probes. [Development]"),
@@ -84,6 +120,18 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_gpu_probe_records_dropped",
 		metric.WithDescription("Records that were lost before they reached the join. [Development]"),
 		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.GpuProbeRecordsMade, err = builder.meter.Int64Counter(
+		"otelcol_gpu_probe_records_made",
+		metric.WithDescription("Records that probes made. At rest, it is the sum of those received and those dropped. [Development]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.GpuProbeRefusals, err = builder.meter.Int64Counter(
+		"otelcol_gpu_probe_refusals",
+		metric.WithDescription("Connections that were refused, or closed for breaking a limit or the format. [Development]"),
+		metric.WithUnit("{connection}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.GpuSpansDropped, err = builder.meter.Int64Counter(

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata/metricdatatest"
 
@@ -19,10 +20,16 @@ func TestSetupTelemetry(t *testing.T) {
 	tb, err := metadata.NewTelemetryBuilder(testTel.NewTelemetrySettings())
 	require.NoError(t, err)
 	defer tb.Shutdown()
+	require.NoError(t, tb.RegisterGpuProbeLagCallback(func(_ context.Context, observer metric.Float64Observer) error {
+		observer.Observe(1)
+		return nil
+	}))
 	tb.GpuJoinIncomplete.Add(context.Background(), 1)
 	tb.GpuProbeConnections.Add(context.Background(), 1)
 	tb.GpuProbeRecords.Add(context.Background(), 1)
 	tb.GpuProbeRecordsDropped.Add(context.Background(), 1)
+	tb.GpuProbeRecordsMade.Add(context.Background(), 1)
+	tb.GpuProbeRefusals.Add(context.Background(), 1)
 	tb.GpuSpansDropped.Add(context.Background(), 1)
 	AssertEqualGpuJoinIncomplete(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
@@ -30,10 +37,19 @@ func TestSetupTelemetry(t *testing.T) {
 	AssertEqualGpuProbeConnections(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
+	AssertEqualGpuProbeLag(t, testTel,
+		[]metricdata.DataPoint[float64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
 	AssertEqualGpuProbeRecords(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualGpuProbeRecordsDropped(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualGpuProbeRecordsMade(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualGpuProbeRefusals(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualGpuSpansDropped(t, testTel,

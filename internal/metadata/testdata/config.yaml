@@ -39,11 +39,15 @@ all_set:
       enabled: true
     gpu.graph.time:
       enabled: true
+    gpu.interval.launches:
+      enabled: true
+    gpu.interval.time:
+      enabled: true
     gpu.kernel.launches:
       enabled: true
     gpu.kernel.tensor_core.time:
       enabled: true
-      attributes: ["gpu.kernel.tensor_core_evidence"]
+      attributes: ["gpu.estimated","gpu.kernel.tensor_core_evidence"]
     gpu.kernel.time:
       enabled: true
     gpu.l2.throughput:
@@ -56,7 +60,7 @@ all_set:
       enabled: true
     gpu.memcpy.size:
       enabled: true
-      attributes: ["gpu.memcpy.direction"]
+      attributes: ["gpu.estimated","gpu.memcpy.direction"]
     gpu.memory.bus.utilization:
       enabled: true
     gpu.memory.free:
@@ -112,6 +116,8 @@ all_set:
     gpu.throttle.active:
       enabled: true
     gpu.throttle.time:
+      enabled: true
+    gpu.untraced.time:
       enabled: true
     gpu.xid.errors:
       enabled: true
@@ -208,6 +214,10 @@ reaggregate_set:
       enabled: true
     gpu.graph.time:
       enabled: true
+    gpu.interval.launches:
+      enabled: true
+    gpu.interval.time:
+      enabled: true
     gpu.kernel.launches:
       enabled: true
     gpu.kernel.tensor_core.time:
@@ -281,6 +291,8 @@ reaggregate_set:
     gpu.throttle.active:
       enabled: true
     gpu.throttle.time:
+      enabled: true
+    gpu.untraced.time:
       enabled: true
     gpu.xid.errors:
       enabled: true
@@ -377,11 +389,15 @@ none_set:
       enabled: false
     gpu.graph.time:
       enabled: false
+    gpu.interval.launches:
+      enabled: false
+    gpu.interval.time:
+      enabled: false
     gpu.kernel.launches:
       enabled: false
     gpu.kernel.tensor_core.time:
       enabled: false
-      attributes: ["gpu.kernel.tensor_core_evidence"]
+      attributes: ["gpu.estimated","gpu.kernel.tensor_core_evidence"]
     gpu.kernel.time:
       enabled: false
     gpu.l2.throughput:
@@ -394,7 +410,7 @@ none_set:
       enabled: false
     gpu.memcpy.size:
       enabled: false
-      attributes: ["gpu.memcpy.direction"]
+      attributes: ["gpu.estimated","gpu.memcpy.direction"]
     gpu.memory.bus.utilization:
       enabled: false
     gpu.memory.free:
@@ -450,6 +466,8 @@ none_set:
     gpu.throttle.active:
       enabled: false
     gpu.throttle.time:
+      enabled: false
+    gpu.untraced.time:
       enabled: false
     gpu.xid.errors:
       enabled: false
