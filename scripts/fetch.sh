@@ -2,11 +2,17 @@
 # Puts one tool, or set of tools, into .tools/. It does nothing if that is up to date.
 #
 #   builder, mdatagen, gotestsum, jaeger   .tools/bin/, built from the modules in tools/
+#   nfpm                                   .tools/bin/, likewise
+#   packaging                              .tools/packaging/bin/: hatchling, pip, go-licenses
+#   gcc-amd64, gcc-arm64                   .tools/gcc-*/: a compiler for that architecture, and glibc 2.28
+#   qemu                                   .tools/qemu/bin/: qemu-aarch64-static
+#   shellcheck                             .tools/shellcheck/bin/
 #   python                                 .tools/python/bin/: pytest, ruff, mypy and what the SDK's tests import
 #   linters                                .tools/linters/bin/: golangci-lint, clang-format, clang-tidy
 #   web                                    .tools/web/node_modules/.bin/: eslint, prettier, tsc
 #   prometheus                             .tools/prometheus/bin/: prometheus, promtool
 #   kubernetes                             .tools/kubernetes/bin/: kube-apiserver, etcd, helm
+#   compose                                .tools/compose/bin/: docker-compose
 #   cuda-12.1, cuda-13.1                   .tools/cuda-*/include/: NVIDIA's headers
 #   ptxas-13.1                             .tools/ptxas-13.1/bin/: NVIDIA's assembler and disassembler
 #
@@ -74,6 +80,12 @@ conda_programs() { # PACKAGE...
   conda_install create "$@"
 }
 
+compiler() { # TARGET GCC-VERSION GLIBC-VERSION
+  conda_programs "gxx_impl_$1=$2" "sysroot_$1=$3"
+  # It would put its own folder in the RPATH of all that it links.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$tools/$what"/lib/gcc/*/*/specs
+}
+
 debian_programs() { # PACKAGE
   # conda-forge's Prometheus has no promtool. Unpacking needs no root, and starts no service.
   have apt-get || die "$1 comes from Debian; put its programs in .tools/$what/bin/ yourself"
@@ -94,11 +106,18 @@ case $what in
   builder | mdatagen) recipe=(go_tool tools/dev "go.opentelemetry.io/collector/cmd/$what") ;;
   gotestsum) recipe=(go_tool tools/dev gotest.tools/gotestsum) ;;
   jaeger) recipe=(go_tool tools/jaeger github.com/jaegertracing/jaeger/cmd/jaeger) ;;
+  nfpm) recipe=(go_tool tools/nfpm github.com/goreleaser/nfpm/v2/cmd/nfpm) ;;
+  packaging) recipe=(conda_programs python=3.12 pip 'hatchling=1.32' go-licenses=2.0.1) ;;
+  gcc-amd64) recipe=(compiler linux-64 15.2 2.28) ;;
+  gcc-arm64) recipe=(compiler linux-aarch64 15.2 2.28) ;;
+  qemu) recipe=(debian_programs qemu-user-static) ;;
+  shellcheck) recipe=(conda_programs shellcheck=0.11) ;;
   python) recipe=(python_tools pytest uvloop anyio opentelemetry-sdk 'ruff==0.16.*' 'mypy==1.20.*') ;;
   linters) recipe=(linters 2.12.2 22.1) ;;
   web) recipe=(web_linters "$(cat tools/web/{package-lock.json,eslint.config.js} | cksum)") ;;
   prometheus) recipe=(debian_programs prometheus) ;;
   kubernetes) recipe=(conda_programs kubernetes-server kubernetes-helm etcd) ;;
+  compose) recipe=(conda_programs docker-compose) ;;
   cuda-12.1) recipe=(cuda_headers 12.1 12.4) ;;
   cuda-13.1) recipe=(cuda_headers 13.1 13.1) ;;
   ptxas-13.1) recipe=(cuda_assembler 13.1) ;;

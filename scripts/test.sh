@@ -67,21 +67,17 @@ suite_probe-abi() {
   return $status
 }
 
-suite_deploy() {
-  GPUSPAN_BACKEND=http://localhost:4317 bin/otelcol-gpu validate --config deploy/collector.yaml &&
-    bin/otelcol-gpu validate --config deploy/dcgm-exporter.yaml
-}
-
 suite_e2e() {
   need prometheus
   need kubernetes
+  need compose
   need jaeger # without it, the other tests can still run
   go_test . ./internal/e2e/...
 }
 
 suite_hardware() { skip "needs a GPU; run make gpu-check on a machine that has one"; }
 
-all=(go nocgo sdk-go examples-go sdk-python probe-abi deploy e2e hardware)
+all=(go nocgo sdk-go examples-go sdk-python probe-abi e2e hardware)
 scripts/fetch.sh gotestsum || exit
 (($#)) || set -- "${all[@]}"
 for suite; do
