@@ -18,16 +18,26 @@ type Collector struct {
 	Socket, OTLP string
 	// Traces and Metrics are files of OTLP JSON.
 	Traces, Metrics string
+	// CLI is the gpuspan that replays recordings into it.
+	CLI string
 }
 
-// StartCollector keeps its files in folder. Each override is YAML that is merged into the configuration.
+// Programs are the paths of a collector and of the CLI that replays into it.
+type Programs struct{ Collector, CLI string }
+
+// StartCollector starts the checkout's collector.
 func StartCollector(folder string, overrides ...string) (*Collector, error) {
+	return Programs{Path("bin/otelcol-gpu"), Path("bin/gpuspan")}.Start(folder, overrides...)
+}
+
+// Start starts a collector that keeps its files in folder. Each override is YAML that is merged into the configuration.
+func (p Programs) Start(folder string, overrides ...string) (*Collector, error) {
 	address, err := FreeAddress()
 	if err != nil {
 		return nil, err
 	}
 	c := &Collector{
-		Socket: filepath.Join(folder, "probe.sock"), OTLP: "http://" + address,
+		Socket: filepath.Join(folder, "probe.sock"), OTLP: "http://" + address, CLI: p.CLI,
 		Traces: filepath.Join(folder, "traces.jsonl"), Metrics: filepath.Join(folder, "metrics.jsonl"),
 	}
 	config := fmt.Sprintf(`
@@ -47,7 +57,7 @@ service:
 	for _, yaml := range append([]string{config}, overrides...) {
 		args = append(args, "--config", "yaml:"+yaml)
 	}
-	if c.Server, err = Serve(exec.Command(Path("bin/otelcol-gpu"), args...), address); err != nil {
+	if c.Server, err = Serve(exec.Command(p.Collector, args...), address); err != nil {
 		return nil, err
 	}
 	return c, c.await("unix", c.Socket)
@@ -57,7 +67,7 @@ service:
 // and the spans that its application exported, if any, by OTLP.
 func (c *Collector) Replay(name string) error {
 	base := Path("testdata/recordings/" + name)
-	if out, err := exec.Command(Path("bin/gpuspan"), "export", base+".gpuspan", "--to", "unix:"+c.Socket).CombinedOutput(); err != nil {
+	if out, err := exec.Command(c.CLI, "export", base+".gpuspan", "--to", "unix:"+c.Socket).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	spans, err := os.ReadFile(base + ".spans.json")

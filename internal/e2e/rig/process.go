@@ -108,3 +108,12 @@ func (s *Server) Stop() error {
 	}
 	return nil
 }
+
+// Kill ends the program as a crash would.
+func (s *Server) Kill() {
+	_ = s.cmd.Process.Kill()
+	<-s.ended
+}
+
+// PID is the program's process id.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
