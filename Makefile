@@ -4,6 +4,7 @@
 # make lint       runs every linter
 # make generate   remakes the files that come from metadata.yaml
 # make gpu-check  checks the results on a real GPU; CHECKS=--pack packs that for a machine without Go
+# make bench      measures what tracing costs on a real GPU; BENCH=--help lists the options
 
 include flags.mk
 
@@ -12,8 +13,8 @@ COLLECTOR := _build
 GO_MODULES := . sdk/go examples/go
 
 # Go knows best whether a binary is up to date, so the binaries are phony too.
-.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe demo gpu-check test generate version clean
-.PHONY: lint lint-generated lint-go lint-probe lint-fixtures lint-python lint-web
+.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe demo gpu-check bench test generate version clean
+.PHONY: lint lint-generated lint-go lint-probe lint-fixtures lint-python lint-shell lint-web
 .DELETE_ON_ERROR:
 
 all: bin/otelcol-gpu bin/gpuspan probe
@@ -46,6 +47,9 @@ demo: all build/example-go build/demo
 gpu-check: all build/example-go build/demo
 	scripts/gpu-check.sh $(CHECKS)
 
+bench: all
+	scripts/gpu-check.sh --bench $(BENCH)
+
 test: all build/example-go build/demo
 	@scripts/test.sh $(SUITES)
 
@@ -53,7 +57,7 @@ generate:
 	@scripts/fetch.sh mdatagen
 	scripts/generate.sh
 
-lint: lint-generated lint-go lint-probe lint-fixtures lint-python lint-web
+lint: lint-generated lint-go lint-probe lint-fixtures lint-python lint-shell lint-web
 
 lint-generated:
 	@scripts/fetch.sh mdatagen
@@ -77,6 +81,11 @@ lint-python:
 	.tools/python/bin/ruff check .
 	.tools/python/bin/ruff format --check .
 	cd sdk/python && "$(TOOLS)/python/bin/mypy" --strict gpuspan
+	cd bench/overhead && "$(TOOLS)/python/bin/mypy" --strict --ignore-missing-imports --exclude test_ .
+
+lint-shell:
+	@scripts/fetch.sh shellcheck
+	.tools/shellcheck/bin/shellcheck .ci/run $$(git ls-files '*.sh')
 
 lint-web: export PATH := $(TOOLS)/web/bin:$(PATH)
 lint-web:

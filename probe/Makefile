@@ -34,6 +34,8 @@ endif
 SHIM := $(DESTINATION)/lib/libgpuspan_shim.so
 
 SOURCES := $(wildcard src/*.cpp src/*/*.cpp)
+SHIM_SOURCES := $(wildcard shim/*.c)
+ABI_TESTS := $(wildcard test/abi*.cpp)
 objects = $(patsubst %.cpp,$(OBJECTS)/%.o,$(1))
 
 .PHONY: all standin abi lint
@@ -53,15 +55,16 @@ $(PROBE): $(call objects,$(SOURCES)) exports.map
 	  $(filter %.o,$^) -ldl -o $@
 
 # Its dlsym must end in a jump, whatever CFLAGS says.
-$(SHIM): shim/shim.c shim/shim.h
+$(SHIM): $(SHIM_SOURCES) $(wildcard shim/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(SHIM_FLAGS) $(CFLAGS) -O2 -foptimize-sibling-calls -fPIC -fvisibility=hidden $(LDFLAGS) $(SHARED) $< -ldl -o $@
+	$(CC) $(SHIM_FLAGS) $(CFLAGS) -O2 -foptimize-sibling-calls -fPIC -fvisibility=hidden $(LDFLAGS) $(SHARED) \
+	  $(SHIM_SOURCES) -ldl -o $@
 
 standin: all $(addprefix $(STANDIN)/,libcuda.so.1 libcupti.so.13 libcupti-old.so play profiler.so cubin_test)
 
-$(STANDIN)/libcuda.so.1: $(call objects,standin/cuda.cpp)
+$(STANDIN)/libcuda.so.1: $(call objects,$(wildcard standin/cuda*.cpp))
 	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) $(SHARED) -Wl,-soname,$(@F) $^ -ldl -o $@
+	$(CXX) $(CXXFLAGS) $(SHARED) -Wl,-soname,$(@F),-Bsymbolic-functions $^ -ldl -o $@
 
 $(STANDIN)/libcupti.so.13: $(call objects,standin/cupti.cpp standin/range_profiler.cpp) $(STANDIN)/libcuda.so.1
 	$(CXX) $(CXXFLAGS) $(SHARED) -Wl,-soname,$(@F) $^ -o $@
@@ -82,17 +85,17 @@ $(STANDIN)/cubin_test: $(call objects,test/cubin_test.cpp src/code/cubin.cpp src
 
 abi:
 	$(if $(CUDA_INCLUDE),,$(error set CUDA_INCLUDE to the folder that holds cupti.h, cuda.h and nvtx3/))
-	$(CXX) $(PROBE_FLAGS) -isystem $(CUDA_INCLUDE) -fsyntax-only test/abi.cpp test/abi_profiler.cpp
+	$(CXX) $(PROBE_FLAGS) -isystem $(CUDA_INCLUDE) -fsyntax-only $(ABI_TESTS)
 
 # test/abi*.cpp need NVIDIA's headers, so they are tidied only with CUDA_INCLUDE.
-TIDIED := $(SOURCES) $(wildcard standin/*.cpp) test/cubin_test.cpp $(if $(CUDA_INCLUDE),test/abi.cpp test/abi_profiler.cpp)
+TIDIED := $(SOURCES) $(wildcard standin/*.cpp) test/cubin_test.cpp $(if $(CUDA_INCLUDE),$(ABI_TESTS))
 
 # clang-tidy may be installed without clang's own stddef.h.
 TIDY_FLAGS = -idirafter $(shell $(CC) -print-file-name=include)
 
 lint: $(addprefix tidy/,$(TIDIED))
 	clang-format --dry-run --Werror $$(find . -name '*.cpp' -o -name '*.[ch]')
-	clang-tidy --quiet shim/shim.c -- $(SHIM_FLAGS) $(TIDY_FLAGS)
+	clang-tidy --quiet $(SHIM_SOURCES) -- $(SHIM_FLAGS) $(TIDY_FLAGS)
 
 tidy/%:
 	clang-tidy --quiet $* -- $(PROBE_FLAGS) $(TIDY_FLAGS) $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE))

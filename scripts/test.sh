@@ -37,6 +37,11 @@ go_test() {
     env -C "$1" "$root/.tools/bin/gotestsum" --no-color --format-hide-empty-pkg -- -count=1 "${@:2}"
 }
 
+python_test() { # FOLDER
+  need python || return 0
+  logged 'sub(/^SKIPPED \[[0-9]+\] /, "")' env -C "$1" "$root/.tools/python/bin/python" -m pytest -q -rfEs --color=no
+}
+
 suite_go() {
   local packages
   need cuda-13.1 # without these two, only internal/arch's comparisons with NVIDIA's tools are skipped
@@ -53,10 +58,9 @@ suite_sdk-go() { go_test sdk/go -race ./...; }
 
 suite_examples-go() { go_test examples/go ./...; }
 
-suite_sdk-python() {
-  need python || return 0
-  logged 'sub(/^SKIPPED \[[0-9]+\] /, "")' env -C sdk/python "$root/.tools/python/bin/python" -m pytest -q -rfEs --color=no
-}
+suite_sdk-python() { python_test sdk/python; }
+
+suite_bench() { python_test bench/overhead; }
 
 suite_probe-abi() {
   local cuda status=0
@@ -77,7 +81,7 @@ suite_e2e() {
 
 suite_hardware() { skip "needs a GPU; run make gpu-check on a machine that has one"; }
 
-all=(go nocgo sdk-go examples-go sdk-python probe-abi e2e hardware)
+all=(go nocgo sdk-go examples-go sdk-python bench probe-abi e2e hardware)
 scripts/fetch.sh gotestsum || exit
 (($#)) || set -- "${all[@]}"
 for suite; do
