@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 namespace gpuspan {
 namespace {
@@ -17,16 +20,33 @@ timespec ToTimespec(uint64_t duration) {
   return {static_cast<time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
 }
 
-// A closed stderr pipe must not kill the application on our account.
-void WriteWithoutSigpipe(std::string_view line) {
-  sigset_t pipe;
+std::pair<dev_t, ino_t> StderrFile() noexcept {
+  struct stat status{};
+  return fstat(STDERR_FILENO, &status) == 0 ? std::pair(status.st_dev, status.st_ino) : std::pair<dev_t, ino_t>();
+}
+
+const std::pair<dev_t, ino_t> stderr_at_load = StderrFile();
+
+// A program that closes stderr gives its number to the next file that it opens, which may be a checkpoint.
+// A true stderr is never closed on exec.
+bool StderrIsStillThat() {
+  return fcntl(STDERR_FILENO, F_GETFD) == 0 && (StderrFile() == stderr_at_load || isatty(STDERR_FILENO) != 0);
+}
+
+// A full pipe must not stop the application on our account, nor a closed one or a file at its size limit kill it.
+void WriteHarmlessly(std::string_view line) {
+  pollfd writable{STDERR_FILENO, POLLOUT, 0};
+  if (!StderrIsStillThat() || poll(&writable, 1, 0) != 1) return;
+  sigset_t raised;
   sigset_t previous;
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe, &previous);
-  if (write(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EPIPE) {
+  sigemptyset(&raised);
+  sigaddset(&raised, SIGPIPE);
+  sigaddset(&raised, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &raised, &previous);
+  if (write(STDERR_FILENO, line.data(), line.size()) < 0 && (errno == EPIPE || errno == EFBIG)) {
+    sigdelset(&raised, errno == EPIPE ? SIGXFSZ : SIGPIPE);
     const timespec at_once{};
-    sigtimedwait(&pipe, nullptr, &at_once);
+    sigtimedwait(&raised, nullptr, &at_once);
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
@@ -81,7 +101,7 @@ void Warn(std::string_view message) {
   size_t size = std::string_view("gpuspan: ").copy(line, sizeof line);
   size += message.copy(line + size, sizeof line - size - 1);
   line[size++] = '\n';
-  WriteWithoutSigpipe({line, size});
+  WriteHarmlessly({line, size});
 }
 
 void Bell::Ring() {

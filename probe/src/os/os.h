@@ -41,7 +41,7 @@ std::string Environment(const char* name);
 // Async-signal-safe. A signal may cut it short.
 void Sleep(uint64_t duration);
 
-// Prints the first warning of the process and swallows the rest.
+// Prints the first warning of the process and swallows the rest. It never waits, and writes only to a true stderr.
 void Warn(std::string_view message);
 
 // Wakes one sleeping thread. It holds no descriptor, which the application could close.

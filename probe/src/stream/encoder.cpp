@@ -9,6 +9,15 @@ namespace {
 
 constexpr size_t kFrameTarget = 64 << 10;
 
+// Empty if nothing was made.
+std::string Encode(const wire::Counts& counts) {
+  std::string body;
+  if (counts.made == 0) return body;
+  wire::AppendVarint(body, counts.made);
+  for (const uint64_t count : counts.dropped) wire::AppendVarint(body, count);
+  return body;
+}
+
 }  // namespace
 
 Encoder& Encoder::Bytes(std::string_view bytes) {
@@ -59,7 +68,7 @@ void Encoder::End() {
   frame_.append(body_.data(), size);
   if (wire::Counted(type_)) {
     frame_records_++;
-    tally_[0]++;
+    counts_.made++;
   }
   if (frame_.size() >= kFrameTarget) Seal();
 }
@@ -69,23 +78,30 @@ void Encoder::Property(wire::Property kind, std::string_view key, std::string_vi
 }
 
 void Encoder::Dropped(wire::Drop reason, uint64_t records) {
-  tally_[0] += records;
-  tally_[1 + static_cast<size_t>(reason)] += records;
+  counts_.made += records;
+  counts_.dropped[static_cast<size_t>(reason)] += records;
+}
+
+wire::Counts Encoder::Total() const {
+  wire::Counts total = counts_;
+  for (size_t i = 0; i < wire::kDropReasons; i++) total.dropped[i] += outbox_.delivery().dropped()[i];
+  return total;
 }
 
 void Encoder::Counts() {
-  Tally tally = tally_;
-  tally[1 + static_cast<size_t>(wire::Drop::kQueueFull)] += outbox_.DroppedRecords();
-  if (tally == written_tally_) return;
-  written_tally_ = tally;
-  Begin(wire::Type::kCounts);
-  for (const uint64_t count : tally) Unsigned(count);
+  if (!(Total() == written_counts_)) WriteCounts();
+}
+
+void Encoder::WriteCounts() {
+  written_counts_ = Total();
+  Begin(wire::Type::kCounts).Unsigned(written_counts_.made);
+  for (const uint64_t count : written_counts_.dropped) Unsigned(count);
   End();
 }
 
 void Encoder::Seal() {
   if (frame_.size() == wire::kHeaderSize) return;
-  outbox_.Put(frame_, frame_records_);
+  outbox_.Put(frame_, frame_records_, written_counts_);
   frame_.resize(wire::kHeaderSize);
   frame_records_ = 0;
   previous_ = {};
@@ -98,10 +114,9 @@ void Encoder::OpenSegment() {
   names_.clear();
   last_name_ = 0;
   budgets_ = {{{4096, 256 << 10}, {32768, 16 << 20}, {16384, 1 << 20}, {0, 0}}};  // in the order of Names
-  written_tally_.fill(UINT64_MAX);
   Begin(wire::Type::kProcess).Unsigned(Now()).Unsigned(static_cast<uint64_t>(getpid()));
-  Unsigned(outbox_.DroppedFrames()).End();
-  Counts();
+  Unsigned(outbox_.DroppedFrames()).Bytes(Encode(outbox_.delivery().Earlier())).End();
+  WriteCounts();
 }
 
 }  // namespace gpuspan

@@ -67,7 +67,9 @@ class Encoder {
   struct Budget {
     size_t names, bytes;
   };
-  using Tally = std::array<uint64_t, 1 + wire::kDropReasons>;
+
+  wire::Counts Total() const;
+  void WriteCounts();
 
   Outbox& outbox_;
   std::string frame_ = std::string(wire::kHeaderSize, '\0');
@@ -85,7 +87,8 @@ class Encoder {
   std::unordered_map<std::string_view, uint64_t> name_ids_;
   std::array<Budget, 4> budgets_{};
 
-  Tally tally_{}, written_tally_{};  // made, then dropped by reason
+  wire::Counts counts_;  // but for what the outbox drops
+  wire::Counts written_counts_;
 };
 
 }  // namespace gpuspan

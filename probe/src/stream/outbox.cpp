@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "os/os.h"
-#include "stream/wire.h"
 
 namespace gpuspan {
 namespace {
@@ -30,45 +29,66 @@ uint64_t RandomProcessId() {
 
 Outbox::Outbox(Link& link) : link_(link), process_(RandomProcessId()) {}
 
-void Outbox::Put(std::string frame, uint64_t records) {
-  const uint64_t identity[] = {process_, sequence_++};
-  if (broken_ || bytes_ + frame.size() > limit_) {
-    Drop(records);
+void Outbox::Put(std::string frame, uint64_t records, const wire::Counts& counts) {
+  const uint64_t sequence = sequence_++;
+  made_ = counts.made;
+  if (!broken_ && bytes_ + frame.size() > limit_) broken_ = wire::Drop::kQueueFull;
+  if (broken_) {
+    Drop(*broken_, records);
     return;
   }
+  const uint64_t identity[] = {process_, sequence};
   memcpy(&frame[8], identity, sizeof identity);
   const uint32_t guard[] = {static_cast<uint32_t>(frame.size() - wire::kHeaderSize),
                             wire::Crc32c(std::string_view(frame).substr(8))};
   memcpy(frame.data(), guard, sizeof guard);
   bytes_ += frame.size();
-  frames_.push_back({std::move(frame), records, Now()});
+  frames_.push_back({std::move(frame), sequence, records, Now(), counts.dropped});
 }
 
 bool Outbox::Send() {
   const uint64_t now = Now();
-  if (!link_.Connected() && now >= next_connect_) {
+  if (!connected_ && !link_.Connected() && now >= next_connect_) {
     next_connect_ = now + kConnectPeriod;
     link_.Connect();
   }
-  if (!link_.Connected()) {
+  if (!connected_ && !link_.Connected()) {
     // The newest work is worth more to a collector that comes late than the oldest.
-    if (!frames_.empty() && (broken_ || now - frames_.front().time > kMaxAge)) DropAll();
+    if (!frames_.empty() && (broken_ || now - frames_.front().time > kMaxAge)) DropAll(wire::Drop::kQueueFull);
     return false;
   }
-  link_.Check();
+  connected_ = true;
+  const bool moved = SendFrames();
+  link_.Receive();
+  delivery_.Confirm(link_.inbox().receipt());
+  // The next collector could not read the rest of this segment.
+  if (!link_.Accepting()) DropAll(wire::Drop::kCollectorLost);
+  if (!link_.Connected()) Disconnect();
+  return moved;
+}
+
+bool Outbox::SendFrames() {
   bool moved = false;
   while (Pending()) {
-    const std::string_view frame = frames_.front().bytes;
-    const size_t sent = link_.Send(frame.substr(sent_));
+    const Frame& frame = frames_.front();
+    const size_t sent = link_.Send(std::string_view(frame.bytes).substr(sent_));
     moved = moved || sent > 0;
     sent_ += sent;
-    if (sent_ < frame.size()) break;
+    if (sent_ < frame.bytes.size()) break;
+    delivery_.Sent(frame.sequence, frame.records, frame.told);
     bytes_ -= std::exchange(sent_, 0);
     frames_.pop_front();
   }
-  // The next collector could not read the rest of this segment.
-  if (!link_.Connected()) DropAll();
   return moved;
+}
+
+void Outbox::Disconnect() {
+  // The collector is well, and reads all that was sent. Only its receipts cannot reach us.
+  if (link_.Severed()) delivery_.Confirm({UINT64_MAX, UINT64_MAX});
+  delivery_.Settle();
+  link_.inbox() = {};
+  connected_ = false;
+  disconnections_++;
 }
 
 void Outbox::LastCall() {
@@ -76,17 +96,24 @@ void Outbox::LastCall() {
   limit_ = SIZE_MAX;
 }
 
-void Outbox::Drop(uint64_t records) {
-  broken_ = true;
+void Outbox::Drop(wire::Drop reason, uint64_t records) {
   dropped_frames_++;
-  dropped_records_ += records;
+  delivery_.Drop(reason, records);
 }
 
-void Outbox::DropAll() {
-  for (const Frame& frame : frames_) Drop(frame.records);
+void Outbox::DropAll(wire::Drop reason) {
+  for (const Frame& frame : frames_) Drop(reason, frame.records);
   frames_.clear();
-  broken_ = true;
+  broken_ = reason;
   bytes_ = sent_ = 0;
+}
+
+std::string Outbox::Complaint() const {
+  if (std::string complaint = link_.Complaint(); !complaint.empty()) return complaint;
+  const uint64_t lost = delivery_.Unaccounted(made_);
+  if (lost == 0) return {};
+  return "the last " + std::to_string(lost) + " records were lost: the collector " +
+         (link_.Accepting() ? "takes nothing; see its log" : "has gone; restart it");
 }
 
 }  // namespace gpuspan

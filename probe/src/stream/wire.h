@@ -1,6 +1,7 @@
 // The constants and primitive encodings of docs/format.md.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -31,6 +32,7 @@ enum class Type : uint8_t {
   kGraph = 21,
   kGraphNode = 22,
   kProfiledKernel = 23,
+  kInterval = 24,
   kAllocator = 27,
   kContext = 32,
   kSpanEnd = 33,
@@ -50,16 +52,29 @@ enum class Type : uint8_t {
   kCounts = 49,
   kPause = 50,
   kUnfinished = 51,
+  kCaptureEnd = 53,
+  kTrace = 54,
+  kReceipt = 55,
 };
-constexpr size_t kTypes = 52;
+constexpr size_t kTypes = 56;
 
 // Whether the counts cover records of this type.
 constexpr bool Counted(Type type) { return type >= Type::kCall && type < Type::kMarker; }
 
 enum class Property : uint8_t { kFact, kEnvironment, kResource, kSetting };
 enum class Origin : uint8_t { kNvtx, kSdk, kPyTorch, kOp };
-enum class Drop : uint8_t { kQueueFull, kByCupti, kNoTimes, kTooFast, kOverLimit };
-constexpr size_t kDropReasons = 5;
+enum class Drop : uint8_t { kQueueFull, kByCupti, kNoTimes, kTooFast, kOverLimit, kCollectorLost };
+constexpr size_t kDropReasons = 6;
+
+using Drops = std::array<uint64_t, kDropReasons>;
+
+// The body of a counts record.
+struct Counts {
+  uint64_t made = 0;
+  Drops dropped{};
+
+  bool operator==(const Counts& other) const { return made == other.made && dropped == other.dropped; }
+};
 
 constexpr size_t kMaxVarint = 10;
 
