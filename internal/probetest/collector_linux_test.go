@@ -21,6 +21,7 @@ type collector struct {
 	*testing.T
 	listener net.Listener
 	frozen   atomic.Bool // while it is, it reads nothing
+	holding  atomic.Bool // while it is, it reads and passes nothing on
 
 	mu          sync.Mutex
 	connections []*connection
@@ -68,23 +69,50 @@ func (r rig) serve(listener net.Listener, settings ...string) *collector {
 	return c
 }
 
+// receive answers each frame with a receipt.
 func (c *collector) receive(conn *connection) {
-	buffer := make([]byte, 64<<10)
-	for err := error(nil); err == nil; {
-		for c.frozen.Load() {
-			time.Sleep(time.Millisecond)
-		}
-		var n int
-		n, err = conn.Read(buffer)
-		c.mu.Lock()
-		conn.received, conn.closed = append(conn.received, buffer[:n]...), err != nil
-		c.mu.Unlock()
+	in := &tap{collector: c, conn: conn}
+	defer in.publish(true)
+	frames, err := wire.NewFrameReader(in)
+	if err != nil {
+		return
 	}
+	decoder, passed := wire.NewDecoder(newStream()), uint64(0)
+	for frame, err := frames.Next(); err == nil; frame, err = frames.Next() {
+		_ = decoder.Decode(frame) // decode reports it
+		if !c.holding.Load() {
+			passed = decoder.Tally.Records
+		}
+		_, _ = conn.Write(wire.Receipt{Records: passed, Frames: frame.Sequence() + 1}.Frame())
+	}
+}
+
+// A tap shows a test what was read only at the next read, when its receipts have gone.
+type tap struct {
+	*collector
+	conn *connection
+	read []byte
+}
+
+func (t *tap) Read(p []byte) (int, error) {
+	t.publish(false)
+	for t.frozen.Load() {
+		time.Sleep(time.Millisecond)
+	}
+	n, err := t.conn.Read(p)
+	t.read = append(t.read, p[:n]...)
+	return n, err
+}
+
+func (t *tap) publish(closed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.conn.received, t.conn.closed, t.read = append(t.conn.received, t.read...), closed, nil
 }
 
 func (c *collector) kill() {
 	c.listener.Close()
-	c.frozen.Store(false)
+	defer c.frozen.Store(false)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, conn := range c.connections {
@@ -138,7 +166,8 @@ func (c *collector) finished(n int) (streams []*stream) {
 
 func decode(t *testing.T, received []byte) *stream {
 	t.Helper()
-	s := &stream{raw: received, threads: map[uint32]string{}, devices: map[uint32]activity.Device{}}
+	s := newStream()
+	s.raw = received
 	if len(received) < len(wire.Preamble()) {
 		return s
 	}

@@ -132,7 +132,7 @@ func TestOnlyTheListedVariablesAreSent(t *testing.T) {
 			return ""
 		}
 		return p.Key + "=" + p.Value
-	}), "executable=play host="+host+" cupti.version=130001 driver.version=13.0 OTEL_SERVICE_NAME=llm RANK=3")
+	}), "executable=play host="+host+" driver.version=13.0 OTEL_SERVICE_NAME=llm RANK=3 cupti.version=130001")
 }
 
 func TestMarkersWaitForALongKernelAndNoLonger(t *testing.T) {

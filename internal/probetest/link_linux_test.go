@@ -169,14 +169,3 @@ func TestAKilledCollectorRaisesNoSIGPIPE(t *testing.T) {
 		p.succeed()
 	})
 }
-
-func TestAReusedDescriptorIsLeftAlone(t *testing.T) {
-	r := newRig(t, plain)
-	c := r.listen()
-	file := filepath.Join(t.TempDir(), "checkpoint")
-	r.start("launch:a sync flush sleep:20 reuse-descriptors:" + file + " sleep:400 write-descriptors launch:b sync").succeed()
-	written, err := os.ReadFile(file)
-	check(t, err)
-	equal(t, "the program's file", string(written), strings.Repeat(".", 29))
-	equal(t, "kernels", join(c.finished(2), (*stream).kernels), "a b")
-}

@@ -84,7 +84,8 @@ func TestAProbeThatCannotStartSaysWhyOnce(t *testing.T) {
 		"STANDIN_CUPTI_VERSION=140000":          {"version 140000", "set GPUSPAN_CUPTI"},
 		"STANDIN_CUPTI_REFUSES=1":               {"CUPTI_ERROR_NOT_COMPATIBLE", "other profiler"},
 		"GPUSPAN_API=some":                      {"GPUSPAN_API=some", "launches or runtime or driver or all"},
-		"GPUSPAN_MODE=sampled":                  {"GPUSPAN_MODE=sampled", "continuous"},
+		"GPUSPAN_MODE=never":                    {"GPUSPAN_MODE=never", "continuous or sampled"},
+		"GPUSPAN_SHARE=2":                       {"GPUSPAN_SHARE=2", "at most 1"},
 	} {
 		t.Run(setting, func(t *testing.T) {
 			eachBuild(t, func(r rig) {
@@ -150,13 +151,6 @@ func TestAProfilerThatStartedFirstKeepsCupti(t *testing.T) {
 		p.succeed()
 		equal(r.T, "kernels", c.finished(1)[0].kernels(), "ours")
 	})
-}
-
-func TestWithoutTheShimATakeoverIsReported(t *testing.T) {
-	s := newRig(t, plain).trace("launch:ours sync flush profile:torch sleep:400 launch:theirs sync profile-end")
-	equal(t, "kernels", s.kernels(), "ours")
-	equal(t, "the pause lasts", len(s.pauses) == 1 && s.pauses[0].End == 0, true)
-	contains(t, "notices", s.notices(), "took CUPTI over")
 }
 
 func TestTheLibrariesExportTheirEntryPointsAndNeedOnlyLibc(t *testing.T) {

@@ -37,6 +37,10 @@ type stream struct {
 	broken      []string
 }
 
+func newStream() *stream {
+	return &stream{threads: map[uint32]string{}, devices: map[uint32]activity.Device{}}
+}
+
 func (s *stream) breaks(format string, args ...any) {
 	if len(s.broken) < 10 {
 		s.broken = append(s.broken, fmt.Sprintf(format, args...))
