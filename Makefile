@@ -2,6 +2,7 @@
 # make demo       traces an example and prints its trace
 # make test       runs every suite, or those in SUITES (see scripts/test.sh)
 # make lint       runs every linter
+# make dist       builds the packages into dist/, for each of ARCHS; needs micromamba
 # make generate   remakes the files that come from metadata.yaml
 # make gpu-check  checks the results on a real GPU; CHECKS=--pack packs that for a machine without Go
 # make bench      measures what tracing costs on a real GPU; BENCH=--help lists the options
@@ -10,10 +11,12 @@ include flags.mk
 
 TOOLS := $(CURDIR)/.tools
 COLLECTOR := _build
+ARCHS ?= amd64 arm64
 GO_MODULES := . sdk/go examples/go
 
 # Go knows best whether a binary is up to date, so the binaries are phony too.
-.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe demo gpu-check bench test generate version clean
+.PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe collector-sources
+.PHONY: demo dist gpu-check bench test generate version clean
 .PHONY: lint lint-generated lint-go lint-probe lint-fixtures lint-python lint-shell lint-web
 .DELETE_ON_ERROR:
 
@@ -25,8 +28,11 @@ $(COLLECTOR)/go.sum: builder-config.yaml go.mod sdk/python/gpuspan/_version.py
 	rm -rf $(COLLECTOR)
 	env dist.version=$(VERSION) .tools/bin/builder --config builder-config.yaml --skip-compilation
 
-# -mod=mod follows imports that the receiver has gained since.
-bin/otelcol-gpu: $(COLLECTOR)/go.sum
+# Follows imports that the receiver has gained since.
+collector-sources: $(COLLECTOR)/go.sum
+	@go -C $(COLLECTOR) list -mod=mod -deps . >/dev/null
+
+bin/otelcol-gpu: collector-sources
 	CGO_ENABLED=1 go -C $(COLLECTOR) build -mod=mod $(GO_BUILD_FLAGS) $(GO_LINK_FLAGS) -o ../$@ .
 
 bin/gpuspan:
@@ -43,6 +49,11 @@ build/demo:
 
 demo: all build/example-go build/demo
 	@build/demo
+
+dist:
+	rm -f dist/gpuspan[-_]*
+	for arch in $(ARCHS); do $(MAKE) -C packaging ARCH=$$arch || exit; done
+	cd dist && sha256sum gpuspan[-_]* >SHA256SUMS
 
 gpu-check: all build/example-go build/demo
 	scripts/gpu-check.sh $(CHECKS)
@@ -84,8 +95,8 @@ lint-python:
 	cd bench/overhead && "$(TOOLS)/python/bin/mypy" --strict --ignore-missing-imports --exclude test_ .
 
 lint-shell:
-	@scripts/fetch.sh shellcheck
-	.tools/shellcheck/bin/shellcheck .ci/run $$(git ls-files '*.sh')
+	@scripts/fetch.sh shell-linter
+	.tools/shell-linter/bin/shellcheck .ci/run $$(git ls-files '*.sh')
 
 lint-web: export PATH := $(TOOLS)/web/bin:$(PATH)
 lint-web:
@@ -98,4 +109,4 @@ version:
 	@echo $(VERSION)
 
 clean:
-	rm -rf bin lib build $(COLLECTOR)
+	rm -rf bin lib build dist $(COLLECTOR)

@@ -6,7 +6,7 @@
 #   packaging                              .tools/packaging/bin/: hatchling, pip, go-licenses
 #   gcc-amd64, gcc-arm64                   .tools/gcc-*/: a compiler for that architecture, and glibc 2.28
 #   qemu                                   .tools/qemu/bin/: qemu-aarch64-static
-#   shellcheck                             .tools/shellcheck/bin/
+#   shell-linter                           .tools/shell-linter/bin/: shellcheck
 #   python                                 .tools/python/bin/: pytest, ruff, mypy and what the SDK's tests import
 #   linters                                .tools/linters/bin/: golangci-lint, clang-format, clang-tidy
 #   web                                    .tools/web/node_modules/.bin/: eslint, prettier, tsc
@@ -111,7 +111,7 @@ case $what in
   gcc-amd64) recipe=(compiler linux-64 15.2 2.28) ;;
   gcc-arm64) recipe=(compiler linux-aarch64 15.2 2.28) ;;
   qemu) recipe=(debian_programs qemu-user-static) ;;
-  shellcheck) recipe=(conda_programs shellcheck=0.11) ;;
+  shell-linter) recipe=(conda_programs shellcheck=0.11) ;;
   python) recipe=(python_tools pytest uvloop anyio opentelemetry-sdk 'ruff==0.16.*' 'mypy==1.20.*') ;;
   linters) recipe=(linters 2.12.2 22.1) ;;
   web) recipe=(web_linters "$(cat tools/web/{package-lock.json,eslint.config.js} | cksum)") ;;

@@ -34,12 +34,13 @@ func Find() (Probe, error) {
 	if err != nil {
 		return Probe{}, fmt.Errorf("cannot find %s: %w; set GPUSPAN_PROBE to its path", libraryName, err)
 	}
-	bin := filepath.Dir(self)
-	folders := []string{filepath.Join(bin, "../lib"), filepath.Join(bin, "../lib/gpuspan"), bin}
+	// A checkout, the tarball or a system package, the wheel, and files copied into one folder.
+	bin := filepath.Dir(self) // the kernel has resolved any symbolic link
+	folders := []string{filepath.Join(bin, "../lib"), filepath.Join(bin, "../lib/gpuspan"), filepath.Join(bin, "../libexec/gpuspan"), bin}
 	if library := first(folders, libraryName); library != "" {
 		return around(library), nil
 	}
-	return Probe{}, fmt.Errorf("%s not found in %s; run make, or set GPUSPAN_PROBE to its path", libraryName, strings.Join(folders, ", "))
+	return Probe{}, fmt.Errorf("%s not found in %s; install gpuspan whole (in a checkout, run make), or set GPUSPAN_PROBE to its path", libraryName, strings.Join(folders, ", "))
 }
 
 // around finds the rest of an installation, or of a checkout, from its library.
