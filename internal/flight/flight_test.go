@@ -17,6 +17,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 	"github.com/gpuspan/gpuspan/internal/flight"
+	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
 const ms, s = at.Ms, at.S
@@ -28,6 +29,7 @@ type rig struct {
 	now    time.Time
 	stalls []flight.Stall
 	slow   []string
+	trace  func(time.Duration) error
 }
 
 func newRig(change func(*flight.Config)) *rig {
@@ -49,7 +51,7 @@ func (f feed) Write(frame []byte) (int, error) {
 }
 
 func (r *rig) connect(id activity.ProcessID, user int) feed {
-	tape := r.Open(id, user, int(id))
+	tape := r.Open(id, probeserver.Peer{UID: user, PID: int(id)}, r.trace)
 	return feed{tape, wire.NewDecoder(correlate.New(id, correlate.Live, func(p *correlate.Process) correlate.Observer {
 		return &flight.Watcher{
 			Config: &r.config, Process: p, Tape: tape,
@@ -76,7 +78,7 @@ func (r *rig) seconds(script *at.Script, from, to, launches int64) {
 
 func (r *rig) capture(last time.Duration) []byte {
 	out := bytes.NewBuffer(wire.Preamble())
-	_ = r.Snapshot(last, func(int, int) bool { return true }).WriteFrames(out)
+	_ = r.Snapshot(last, func(*flight.Tape) bool { return true }).WriteFrames(out)
 	return out.Bytes()
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
 // maxEnded bounds the tapes that outlast their connections.
@@ -26,18 +27,23 @@ type Recorder struct {
 	tapes []*Tape
 }
 
-// NewRecorder returns a Recorder with no tapes.
+// NewRecorder returns a Recorder with no tapes. If c is off, its tapes keep nothing, and serve only captures on demand.
 func NewRecorder(c Config, now func() time.Time) *Recorder {
+	if !c.On() {
+		return &Recorder{now: now}
+	}
 	return &Recorder{keep: c.Duration, limit: int64(c.MaxBytes), now: now}
 }
 
-// Open starts a process's tape, in place of any from an earlier connection.
-func (r *Recorder) Open(process activity.ProcessID, user, pid int) *Tape {
-	t := &Tape{recorder: r, process: process, user: user, pid: pid}
+// Open starts a process's tape, in place of any from an earlier connection. trace is as probeserver.Steered gets it.
+func (r *Recorder) Open(process activity.ProcessID, peer probeserver.Peer, trace func(time.Duration) error) *Tape {
+	t := &Tape{recorder: r, process: process, peer: peer, trace: trace}
 	r.open.Add(1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.remove(func(old *Tape) bool { return old.process == process && old.user == user })
+	r.remove(func(old *Tape) bool {
+		return old.process == process && (old.peer == peer || !old.closed.IsZero() && peer.UID == old.peer.UID)
+	})
 	r.tapes = append(r.tapes, t)
 	return t
 }
@@ -73,7 +79,7 @@ func (r *Recorder) expire() {
 type Snapshot []reel
 
 // Snapshot takes the last stretch of time from the tapes that are chosen. 0 is all that they hold.
-func (r *Recorder) Snapshot(last time.Duration, chosen func(user, pid int) bool) Snapshot {
+func (r *Recorder) Snapshot(last time.Duration, chosen func(*Tape) bool) Snapshot {
 	r.expire()
 	r.mu.Lock()
 	tapes := slices.Clone(r.tapes)
@@ -83,10 +89,11 @@ func (r *Recorder) Snapshot(last time.Duration, chosen func(user, pid int) bool)
 		since = r.now().Add(-last)
 	}
 	var s Snapshot
+	taken := map[activity.ProcessID]bool{} // one that copies another's id must not get in among its frames
 	for _, t := range tapes {
-		if chosen(t.user, t.pid) {
+		if chosen(t) && !taken[t.process] {
 			if reel := t.snapshot(since); len(reel.frames) > 0 {
-				s = append(s, reel)
+				s, taken[t.process] = append(s, reel), true
 			}
 		}
 	}
@@ -96,7 +103,7 @@ func (r *Recorder) Snapshot(last time.Duration, chosen func(user, pid int) bool)
 // WriteFrames writes a recording, all but its preamble.
 func (s Snapshot) WriteFrames(out io.Writer) error {
 	for _, reel := range s {
-		if err := reel.write(out); err != nil {
+		if _, err := reel.write(out); err != nil {
 			return err
 		}
 	}
@@ -113,7 +120,8 @@ type reel struct {
 	skippedUntil    int64
 }
 
-func (r reel) write(out io.Writer) error {
+// write also says by how many prologues the frames after it must be moved along.
+func (r reel) write(out io.Writer) (int, error) {
 	var moved wire.Frame
 	prologue, prologues := r.prologue, min(1, len(r.prologue))
 	if len(r.skipped) > 0 {
@@ -129,14 +137,14 @@ func (r reel) write(out io.Writer) error {
 	}
 	for _, frame := range prologue {
 		if _, err := out.Write(frame); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	for _, frame := range r.frames {
 		moved = frame.MovedAlong(prologues, moved)
 		if _, err := out.Write(moved); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return prologues, nil
 }

@@ -71,7 +71,7 @@ func (s *Saver) Save(cause Cause, user, pid int) (path string) {
 	}
 	s.recent[key] = now
 	s.queued++
-	snapshot := s.recorder.Snapshot(0, func(owner, _ int) bool { return owner == user })
+	snapshot := s.recorder.Snapshot(0, func(t *Tape) bool { return t.peer.UID == user })
 	path = filepath.Join(s.config.Directory, fmt.Sprintf("%s-%s-%d.gpuspan", now.UTC().Format("20060102T150405.000Z"), cause, pid))
 	s.writing.Go(func() {
 		s.disk.Lock()

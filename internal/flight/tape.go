@@ -1,12 +1,15 @@
 package flight
 
 import (
+	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
 // frameBytes is what a frame costs beyond its own bytes.
@@ -14,17 +17,24 @@ const frameBytes = 96
 
 // A Tape is one process's latest frames. One goroutine calls its methods.
 type Tape struct {
-	recorder  *Recorder
-	process   activity.ProcessID
-	user, pid int
-	closed    time.Time // guarded by the recorder's lock
+	recorder *Recorder
+	process  activity.ProcessID
+	peer     probeserver.Peer
+	trace    func(time.Duration) error
+	closed   time.Time // guarded by the recorder's lock
 
-	mu       sync.Mutex
-	chunks   []chunk // oldest first
-	bytes    int64
-	erased   bool
-	prologue *wire.Prologue // nil until a chunk is dropped
-	cut      int64          // the time that it reaches
+	// What the process says of itself.
+	claimed            atomic.Uint32 // pid
+	runsCUDA, onDemand atomic.Bool
+
+	mu            sync.Mutex
+	chunks        []chunk // oldest first
+	bytes         int64
+	ended, erased bool
+	prologue      *wire.Prologue // nil until a chunk is dropped
+	cut           int64          // the time that it reaches
+	marked        int64          // the latest marker's time
+	feed          *feed          // nil unless it is being followed
 }
 
 // A chunk is the frames up to a marker. Only there is it known how far they reach, so only there is a tape cut.
@@ -39,19 +49,26 @@ type chunk struct {
 func (t *Tape) Add(frame wire.Frame) {
 	r := t.recorder
 	size, now := int64(len(frame)+frameBytes), r.now()
-	if r.bytes.Load()+size > r.limit {
+	if r.limit > 0 && r.bytes.Load()+size > r.limit {
 		r.expire()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.erased {
+	keeps := r.limit > 0 && !t.erased
+	if keeps || t.feed != nil {
+		frame = slices.Clone(frame)
+	}
+	if t.feed != nil {
+		t.feed.push(frame)
+	}
+	if !keeps {
 		return
 	}
 	if n := len(t.chunks); n == 0 || t.chunks[n-1].until != 0 {
 		t.chunks = append(t.chunks, chunk{})
 	}
 	last := &t.chunks[len(t.chunks)-1]
-	last.frames, last.bytes, last.arrived = append(last.frames, slices.Clone(frame)), last.bytes+size, now
+	last.frames, last.bytes, last.arrived = append(last.frames, frame), last.bytes+size, now
 	t.bytes += size
 	r.bytes.Add(size)
 
@@ -79,15 +96,62 @@ func (t *Tape) dropOldest() {
 func (t *Tape) Mark(time int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.marked = max(time, 1)
 	if n := len(t.chunks); n > 0 {
-		t.chunks[n-1].until = max(time, 1)
+		t.chunks[n-1].until = t.marked
 	} else {
-		t.cut = max(time, 1)
+		t.cut = t.marked
 	}
+}
+
+// describe notes what a capture must know of the process. A probe has no mode until CUDA is initialised.
+func (t *Tape) describe(pid uint32, mode string) {
+	t.claimed.Store(pid)
+	t.onDemand.Store(mode == "on_demand")
+	t.runsCUDA.Store(mode != "")
+}
+
+// attach starts a feed. With rewind, it also returns what a reader needs before the feed's first frame.
+func (t *Tape) attach(rewind bool) (*feed, reel, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := reel{process: t.process}
+	switch {
+	case t.feed != nil:
+		return nil, r, errBusy
+	case t.ended || t.erased:
+		return nil, r, errEnded
+	}
+	t.feed = &feed{frames: make(chan wire.Frame, feedFrames)}
+	if !rewind {
+		return t.feed, r, nil
+	}
+	for _, c := range t.chunks {
+		if c.until != 0 {
+			r.skipped, r.skippedUntil = append(r.skipped, c.frames...), c.until
+		} else {
+			r.frames = c.frames
+		}
+	}
+	if t.prologue != nil {
+		r.prologue = t.prologue.Frames(t.process, cmp.Or(t.cut, t.marked))
+	}
+	return t.feed, r, nil
+}
+
+func (t *Tape) detach() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.feed = nil
 }
 
 // Close says that no more frames will come. The tape stays until it is too old or its room is needed.
 func (t *Tape) Close() {
+	t.mu.Lock()
+	if t.ended = true; t.feed != nil {
+		t.feed.end(errEnded)
+	}
+	t.mu.Unlock()
 	r := t.recorder
 	r.mu.Lock()
 	t.closed = r.now()

@@ -65,6 +65,7 @@ func (w *Watcher) Unfinished(u activity.Unfinished, scope correlate.Scope) {
 func (w *Watcher) Advance(progress correlate.Progress) {
 	if w.Tape != nil {
 		w.Tape.Mark(progress.Time)
+		w.Tape.describe(w.Process.PID, w.Process.Property(activity.Setting, "mode"))
 	}
 	if w.slow != nil && w.slow.End < progress.Settled {
 		w.SlowStep(w.slow)
@@ -81,14 +82,15 @@ func (w *Watcher) Advance(progress correlate.Progress) {
 func (w *Watcher) watch(limit time.Duration, now int64, launches []Launch) {
 	p := w.Process
 	stall := Stall{Since: max(p.Promised, p.Segment), Now: now, Launches: launches}
+	paused := len(launches) == 0 && p.Untraced(stall.Since, now) > 0
 	if len(launches) > 0 {
 		slices.SortStableFunc(launches, func(a, b Launch) int { return cmp.Compare(a.Launched, b.Launched) })
 		stall.Since = launches[0].Launched
-	} else if version, _ := strconv.Atoi(p.Property(activity.Fact, "cupti.version")); version < ownBuffers {
+	} else if version, _ := strconv.Atoi(p.Property(activity.Fact, "cupti.version")); version < ownBuffers || paused {
 		stall.Since = now
 	}
 	was := w.stalled
-	if w.stalled = now-stall.Since > int64(limit) || was && now-p.Promised > int64(limit); w.stalled && !was {
+	if w.stalled = now-stall.Since > int64(limit) || was && !paused && now-p.Promised > int64(limit); w.stalled && !was {
 		w.Stalled(stall)
 	}
 }

@@ -8,89 +8,102 @@ import (
 	"net"
 	"time"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 )
 
-// captureTimeout bounds how long a client can keep a capture's frames in the collector's memory.
+// captureTimeout bounds how long after its duration a client can keep a capture's frames in the collector's memory.
 const captureTimeout = time.Minute
 
 // A Capturer is a Handler that has a flight recorder.
 type Capturer interface {
-	// Capture writes the frames that a peer may have. An error's text is shown to that peer.
-	Capture(Peer, wire.CaptureRequest, io.Writer) error
+	// Capture writes the frames that a peer may have, and ends early once ctx is done. An error's text is shown to that peer.
+	Capture(context.Context, Peer, wire.CaptureRequest, io.Writer) error
 }
 
 // answer sends a capture over the connection, so that the collector never writes where a client tells it to.
-func (s *Server) answer(conn *net.UnixConn, peer Peer, request wire.CaptureRequest) error {
-	_ = conn.SetDeadline(time.Now().Add(captureTimeout))
-	capturer, ok := s.handler.(Capturer)
-	if !ok {
-		return wire.WriteCaptureEnd(conn, "this socket is not a collector's; give the collector's cuda::endpoint")
-	}
-	if !s.setCapturing(peer.UID, true) {
-		return wire.WriteCaptureEnd(conn, "another capture of this user's is being sent; try again when it has ended")
-	}
+func (c *connection) answer(request wire.CaptureRequest) {
+	s := c.server
+	_ = c.SetWriteDeadline(time.Now().Add(request.Duration + captureTimeout))
 	refusal := ""
-	if err := capturer.Capture(peer, request, conn); err != nil {
-		refusal = err.Error()
+	switch capturer, ok := s.handler.(Capturer); {
+	case !ok:
+		refusal = "this socket is not a collector's; give the collector's cuda::endpoint"
+	case !s.captures.take(c.peer.UID, s.limits.userCaptures):
+		refusal = fmt.Sprintf("this user has %d captures under way, which is the limit; try again when one has ended", s.limits.userCaptures)
+	default:
+		// The client ends a capture by closing its side, and so does Shutdown.
+		ctx, cancel := context.WithCancel(context.Background())
+		go func() {
+			defer cancel()
+			_, _ = c.UnixConn.Read(make([]byte, 1))
+			_ = c.SetWriteDeadline(time.Now().Add(captureTimeout))
+		}()
+		if err := capturer.Capture(ctx, c.peer, request, c); err != nil {
+			refusal = err.Error()
+		}
+		s.captures.give(c.peer.UID, 1)
 	}
-	s.setCapturing(peer.UID, false)
-	return wire.WriteCaptureEnd(conn, refusal)
+	_ = wire.WriteCaptureEnd(c, refusal) // a client that has gone needs no answer
 }
 
-// setCapturing reports whether that is a change.
-func (s *Server) setCapturing(user int, on bool) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	was := s.capturing[user]
-	if s.capturing[user] = on; !on {
-		delete(s.capturing, user)
-	}
-	return was != on
-}
+// A ShortError means that a capture is a whole recording, but of less than was asked for.
+type ShortError struct{ error }
 
-// Capture writes what a collector's flight recorder holds as a recording, and returns how many processes are in it.
+// Capture writes what a collector answers to a request as a recording, and returns how many processes are in it.
+// After an error they are there as far as they came. Once ctx is done, the collector finishes early.
 func Capture(ctx context.Context, endpoint string, request wire.CaptureRequest, out io.Writer) (processes int, err error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", endpoint)
+	conn, err := dial(ctx, endpoint)
 	if err != nil {
-		return 0, fmt.Errorf("%w; is the collector running, with this as its cuda::endpoint?", err)
+		return 0, err
 	}
 	defer func() { _ = conn.Close() }()
-	_ = conn.SetDeadline(time.Now().Add(captureTimeout))
-	if _, err := conn.Write(wire.Preamble()); err != nil {
-		return 0, err
+	_ = conn.SetDeadline(time.Now().Add(request.Duration + captureTimeout))
+	// If these fail, the collector has hung up, and what it sent says why.
+	_, _ = conn.Write(wire.Preamble())
+	_ = wire.WriteCaptureRequest(conn, request)
+	defer context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })()
+
+	seen := map[activity.ProcessID]bool{}
+	why, err := receive(conn, func(frame wire.Frame) error {
+		if len(seen) == 0 {
+			if _, err := out.Write(wire.Preamble()); err != nil {
+				return err
+			}
+		}
+		_, err := out.Write(frame)
+		if err == nil {
+			seen[frame.Process()] = true
+		}
+		return err
+	})
+	if why != nil && len(seen) > 0 {
+		why = ShortError{why}
 	}
-	if err := wire.WriteCaptureRequest(conn, request); err != nil {
-		return 0, err
-	}
-	return receive(conn, out)
+	return len(seen), errors.Join(why, err)
 }
 
-func receive(conn io.Reader, out io.Writer) (processes int, err error) {
+// receive passes on the recording's frames. It returns why there are no more, if any are missing, or keep's error.
+func receive(conn net.Conn, keep func(wire.Frame) error) (why, keepErr error) {
 	frames, err := wire.NewFrameReader(conn)
-	seen := map[uint64]bool{}
 	for err == nil {
 		var frame wire.Frame
 		if frame, err = frames.Next(); err != nil {
 			break
 		}
-		if refusal, ended := frame.CaptureEnd(); ended && refusal != "" {
-			return 0, errors.New(refusal)
+		if text, ok := frame.Refusal(); ok {
+			return refused(text), nil
+		}
+		if text, ended := frame.CaptureEnd(); ended && text != "" {
+			return errors.New(text), nil
 		} else if ended {
-			return len(seen), nil
+			return nil, nil
 		}
-		if frame.Process() == 0 { // the greeting
-			continue
-		}
-		if len(seen) == 0 {
-			if _, err := out.Write(wire.Preamble()); err != nil {
-				return 0, err
+		if frame.Process() != 0 {
+			if err := keep(frame); err != nil {
+				return nil, err
 			}
 		}
-		seen[uint64(frame.Process())] = true
-		if _, err := out.Write(frame); err != nil {
-			return 0, err
-		}
 	}
-	return 0, fmt.Errorf("the collector's answer ended early (%w); its log may say why", err)
+	return fmt.Errorf("the collector's answer ended early (%w); its log may say why", err), nil
 }

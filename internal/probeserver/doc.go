@@ -1,3 +1,4 @@
-// Package probeserver is the Unix socket that probes connect to. It checks
-// frames and hands them on; it does not look inside them.
+// Package probeserver is the Unix socket that probes connect to, and its
+// clients. It learns from the kernel who each peer is, holds peers to the
+// limits in docs/security.md, and hands checked frames on undecoded.
 package probeserver

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 )
@@ -18,26 +18,50 @@ func Replay(ctx context.Context, recording io.Reader, endpoint string) error {
 	if err != nil {
 		return err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", endpoint)
+	conn, err := dial(ctx, endpoint)
 	if err != nil {
-		return fmt.Errorf("%w; is the collector running, with this as its cuda::endpoint?", err)
+		return err
 	}
 	defer func() { _ = conn.Close() }()
+	refusal := make(chan error, 1)
+	go func() { refusal <- awaitRefusal(conn) }()
 
-	var readErr error
-	for next := wire.Preamble(); readErr == nil; next, readErr = frames.Next() {
-		if _, err := conn.Write(next); err != nil {
-			return fmt.Errorf("%w; the collector's log says why it hung up", err)
+	var (
+		readErr, writeErr error
+		sent              bucket
+		pace              = rate{perSecond: stated.bytes.perSecond / 2, burst: stated.bytes.burst / 2}
+	)
+	for next := wire.Frame(wire.Preamble()); readErr == nil && writeErr == nil; next, readErr = frames.Next() {
+		for wait := time.Duration(1); wait > 0; time.Sleep(wait) {
+			wait = sent.take(pace, cost(next), time.Now())
 		}
+		_, writeErr = conn.Write(next)
 	}
-	if err := conn.(*net.UnixConn).CloseWrite(); err != nil {
+	_ = conn.CloseWrite() // it fails only if the collector has hung up
+	switch err := <-refusal; {
+	case err != nil:
 		return err
-	}
-	if _, err := io.Copy(io.Discard, conn); err != nil {
-		return err
-	}
-	if errors.Is(readErr, io.EOF) {
+	case writeErr != nil:
+		return fmt.Errorf("%w; the collector's log says why it hung up", writeErr)
+	case errors.Is(readErr, io.EOF):
 		return nil
 	}
 	return readErr
+}
+
+// awaitRefusal reads until the collector hangs up.
+func awaitRefusal(conn io.Reader) error {
+	frames, err := wire.NewFrameReader(conn)
+	for err == nil {
+		var frame wire.Frame
+		if frame, err = frames.Next(); err == nil {
+			if why, ok := frame.Refusal(); ok {
+				return refused(why)
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("the collector's answer cannot be read (%s); its log may say why", err.Error()) // not the recording's damage
 }

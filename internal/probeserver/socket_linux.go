@@ -2,9 +2,12 @@ package probeserver
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -34,7 +37,7 @@ func acceptWaiting(listener *net.UnixListener) (conns []*net.UnixConn) {
 		return nil
 	}
 	_ = raw.Control(func(fd uintptr) {
-		for range maxConnections {
+		for range stated.connections {
 			accepted, _, err := unix.Accept4(int(fd), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
 			if err != nil {
 				return
@@ -47,4 +50,65 @@ func acceptWaiting(listener *net.UnixListener) (conns []*net.UnixConn) {
 		}
 	})
 	return conns
+}
+
+// locate adds a peer's pid namespace. It is unknown for a peer that has gone already, so going gains nothing.
+func locate(peer Peer) Peer {
+	folder := "/proc/" + strconv.Itoa(peer.PID)
+	own, pids := namespacePIDs("/proc/self"), namespacePIDs(folder)
+	switch {
+	case len(own) != 1 || len(pids) == 0: // with more, this is another namespace's /proc
+		peer.Namespace = unknownNamespace
+	case len(pids) > 1:
+		peer.InnerPID, _ = strconv.Atoi(pids[len(pids)-1])
+		// The link takes the right to trace the peer. Without that, containers differ in their cgroups.
+		if peer.Namespace, _ = os.Readlink(folder + "/ns/pid"); peer.Namespace == "" {
+			cgroups, _ := os.ReadFile(folder + "/cgroup")
+			peer.Namespace = "cgroup:" + string(cgroups)
+		}
+	}
+	return peer
+}
+
+// namespacePIDs returns a process's pid in each namespace from /proc's down to its own.
+func namespacePIDs(folder string) []string {
+	status, _ := os.ReadFile(folder + "/status")
+	_, rest, found := strings.Cut(string(status), "\nNSpid:")
+	if !found { // sandboxes such as gVisor leave the line out
+		_, rest, _ = strings.Cut(string(status), "\nPid:")
+	}
+	line, _, _ := strings.Cut(rest, "\n")
+	return strings.Fields(line)
+}
+
+// offer sends a few bytes if the socket has room. Linux sends them whole or not at all.
+func offer(conn *net.UnixConn, data []byte) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := raw.Control(func(fd uintptr) { err = unix.Send(int(fd), data, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL) })
+	return errors.Join(controlErr, err)
+}
+
+func tryLock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
+
+// openToAll lets every user connect to a socket, and follows no link that has been put in its place.
+func openToAll(path string) (fs.FileInfo, error) {
+	file, err := os.OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().Type() != fs.ModeSocket {
+		return nil, fmt.Errorf("%s was replaced; choose a folder that only this user can write to", path)
+	}
+	if err = os.Chmod(fmt.Sprint("/proc/self/fd/", file.Fd()), 0o666); errors.Is(err, fs.ErrNotExist) {
+		err = unix.Fchmodat(unix.AT_FDCWD, path, 0o666, unix.AT_SYMLINK_NOFOLLOW) // Linux 6.6 needs no /proc
+	}
+	return info, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"os"
 )
 
 func ownerOf(fs.FileInfo) int { return 0 }
@@ -13,3 +14,11 @@ func ownerOf(fs.FileInfo) int { return 0 }
 func peerOf(*net.UnixConn) (Peer, error) { return Peer{}, errors.New("probes need Linux") }
 
 func acceptWaiting(*net.UnixListener) []*net.UnixConn { return nil }
+
+func locate(peer Peer) Peer { return peer }
+
+func offer(*net.UnixConn, []byte) error { return errors.ErrUnsupported }
+
+func tryLock(*os.File) error { return errors.ErrUnsupported }
+
+func openToAll(path string) (fs.FileInfo, error) { return os.Lstat(path) }

@@ -1,13 +1,15 @@
 package cudareceiver
 
 import (
+	"context"
 	"sync"
+	"time"
 
+	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/recent"
 )
 
 // health is the observer that reports a process's losses in the collector's own telemetry and log.
@@ -15,7 +17,6 @@ type health struct {
 	correlate.Ignore
 	*pipeline
 	process *correlate.Process
-	uid     int
 
 	dropped activity.Counts
 	gaps    [correlate.Gaps]uint64
@@ -23,12 +24,19 @@ type health struct {
 	warned  bool
 }
 
-func (h *health) Advance(correlate.Progress) {
+func (h *health) Advance(progress correlate.Progress) {
 	p := h.process
+	if progress.Ended {
+		h.lags.byProcess.Delete(h)
+	} else {
+		h.lags.byProcess.Store(h, max(0, time.Since(time.Unix(0, progress.Time+p.WallOffset(progress.Time)))))
+	}
 	if p.Counts.Dropped != h.dropped.Dropped {
-		h.dropped = p.Counts
-		for reason, n := range h.drops.news(ledgerKey{h.uid, p.ID}, p.Counts) {
-			count(h.telemetry.GpuProbeRecordsDropped, activity.DropReason(reason).String(), int64(n))
+		for reason, n := range p.Counts.Dropped {
+			if n > h.dropped.Dropped[reason] {
+				count(h.telemetry.GpuProbeRecordsDropped, activity.DropReason(reason).String(), int64(n-h.dropped.Dropped[reason]))
+				h.dropped.Dropped[reason] = n
+			}
 		}
 		if !h.warned {
 			h.warned = true
@@ -47,37 +55,17 @@ func (h *health) Advance(correlate.Progress) {
 	h.notices = len(notices)
 }
 
-// ledgerGeneration bounds the processes whose drops are remembered.
-const ledgerGeneration = 1 << 14
+// lags holds how far behind each live process's stream is. It is safe for concurrent use.
+type lags struct{ byProcess sync.Map }
 
-type ledgerKey struct {
-	uid     int
-	process activity.ProcessID
-}
-
-type drops = [activity.DropReasons]uint64
-
-// A dropLedger remembers what each process has reported, since its counts are
-// cumulative and come again after a reconnect.
-type dropLedger struct {
-	mu       sync.Mutex
-	reported recent.Map[ledgerKey, drops]
-}
-
-func newDropLedger() *dropLedger {
-	return &dropLedger{reported: recent.New[ledgerKey, drops](ledgerGeneration)}
-}
-
-// news returns the drops that have not been reported before.
-func (l *dropLedger) news(key ledgerKey, counts activity.Counts) (news drops) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	known := l.reported.Get(key)
-	for reason, n := range counts.Dropped {
-		if n > known[reason] {
-			news[reason], known[reason] = n-known[reason], n
-		}
+// observe reports the worst, or nothing with no process.
+func (l *lags) observe(_ context.Context, to metric.Float64Observer) error {
+	worst := time.Duration(-1)
+	for _, lag := range l.byProcess.Range {
+		worst = max(worst, lag.(time.Duration))
 	}
-	l.reported.Put(key, known)
-	return news
+	if worst >= 0 {
+		to.Observe(worst.Seconds())
+	}
+	return nil
 }

@@ -3,8 +3,10 @@ package cudareceiver
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/device/owner"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
@@ -14,7 +16,7 @@ const maxGPUs = 256
 
 // identified replaces what a process says of its identity with what the kernel and the kubelet say.
 type identified struct {
-	activity.Sink
+	*correlate.Join
 	pid     int
 	process owner.Process
 	owners  *owner.Resolver
@@ -25,13 +27,13 @@ func (i *identified) Segment(s activity.Segment) {
 	if i.pid != 0 {
 		s.PID = uint32(i.pid)
 	}
-	i.Sink.Segment(s)
+	i.Join.Segment(s)
 	i.stateOwner()
 }
 
 // Device can settle the pod, where only the holder of a GPU is known.
 func (i *identified) Device(d activity.Device) {
-	i.Sink.Device(d)
+	i.Join.Device(d)
 	if len(i.uuids) < maxGPUs && !slices.Contains(i.uuids, d.UUID) {
 		i.uuids = append(i.uuids, d.UUID)
 		i.stateOwner()
@@ -41,13 +43,7 @@ func (i *identified) Device(d activity.Device) {
 func (i *identified) stateOwner() {
 	owner := i.owners.Owner(context.Background(), i.process, i.uuids)
 	for _, fact := range otlp.OwnerFacts {
-		i.Sink.Property(activity.Property{Kind: activity.Fact, Key: fact.Key, Value: fact.Of(owner)})
-	}
-}
-
-func (i *identified) Unfinished(u activity.Unfinished) {
-	if sink, ok := i.Sink.(activity.UnfinishedSink); ok {
-		sink.Unfinished(u)
+		i.Join.Property(activity.Property{Kind: activity.Fact, Key: fact.Key, Value: fact.Of(owner)})
 	}
 }
 
@@ -57,5 +53,26 @@ func (i *identified) Property(p activity.Property) {
 			return
 		}
 	}
-	i.Sink.Property(p)
+	if i.owners.InNoPod(i.process) {
+		if p.Kind == activity.Resource && namesPod(p.Key) {
+			return
+		}
+		if p.Kind == activity.Environment && p.Key == "OTEL_RESOURCE_ATTRIBUTES" {
+			p.Value = strings.Join(slices.DeleteFunc(strings.Split(p.Value, ","), claimsPod), ",")
+		}
+	}
+	i.Join.Property(p)
+}
+
+func namesPod(attribute string) bool {
+	return slices.ContainsFunc([]string{"k8s.pod.", "k8s.namespace.", "k8s.container."}, func(prefix string) bool {
+		return strings.HasPrefix(attribute, prefix)
+	})
+}
+
+func claimsPod(pair string) bool {
+	for key := range otlp.Pairs(pair) {
+		return namesPod(key)
+	}
+	return false
 }

@@ -15,7 +15,7 @@ import (
 func TestSpansNameTheOwnerWhateverTheProcessClaims(t *testing.T) {
 	var process *correlate.Process
 	sink := &identified{
-		Sink: correlate.New(1, correlate.Live, func(p *correlate.Process) correlate.Observer {
+		Join: correlate.New(1, correlate.Live, func(p *correlate.Process) correlate.Observer {
 			process = p
 			return correlate.Observers{}
 		}),

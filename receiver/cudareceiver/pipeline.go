@@ -2,6 +2,7 @@ package cudareceiver
 
 import (
 	"context"
+	"errors"
 
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -10,22 +11,16 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
-	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/activity/wire"
 	"github.com/gpuspan/gpuspan/internal/analysis/gpuload"
 	"github.com/gpuspan/gpuspan/internal/device/owner"
-	"github.com/gpuspan/gpuspan/internal/flight"
 	"github.com/gpuspan/gpuspan/internal/metadata"
 	"github.com/gpuspan/gpuspan/internal/otlp/spans"
 	"github.com/gpuspan/gpuspan/internal/otlp/workload"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
-// maxProcessesPerConnection is more than the one that a probe has, so that a recording can be sent.
-const maxProcessesPerConnection = 256
-
-// pipeline is the probeserver.Handler that gives each process a join of its own.
+// pipeline is the probeserver.Handler that holds what all connections share.
 type pipeline struct {
 	config    Config
 	logger    *zap.Logger
@@ -36,29 +31,22 @@ type pipeline struct {
 	history   *gpuload.History
 	workload  *workload.Store
 	owners    *owner.Resolver
-	drops     *dropLedger
+	// Spans and logs each have an outlet, since one backend can block without the other.
+	outlet, logOutlet *outlet
+	lags              lags
 	serving
 }
 
-func (p *pipeline) Open(peer probeserver.Peer) probeserver.Stream {
-	p.telemetry.GpuProbeConnections.Add(context.Background(), 1)
-	process := p.owners.Inspect(context.Background(), peer.PID)
-	tapes := map[activity.ProcessID]*flight.Tape{}
-	open := func(id activity.ProcessID) activity.Sink {
-		join := correlate.New(id, correlate.Live, func(joined *correlate.Process) correlate.Observer {
-			return append(p.observe(joined, peer), p.watch(joined, peer, tapes[id])...)
-		})
-		return &identified{Sink: join, pid: peer.PID, process: process, owners: p.owners}
-	}
-	return &stream{pipeline: p, peer: peer, tapes: tapes, splitter: wire.NewSplitter(open, maxProcessesPerConnection)}
-}
-
+// Problem implements probeserver.Handler.
 func (p *pipeline) Problem(peer probeserver.Peer, err error) {
+	if refusal, ok := errors.AsType[probeserver.Refusal](err); ok {
+		count(p.telemetry.GpuProbeRefusals, refusal.Reason, 1)
+	}
 	p.logger.Warn("Closed a probe's connection", zap.Int("pid", peer.PID), zap.Int("uid", peer.UID), zap.Error(err))
 }
 
-func (p *pipeline) observe(process *correlate.Process, peer probeserver.Peer) correlate.Observers {
-	observers := correlate.Observers{p.workload.Observe(process), &health{pipeline: p, process: process, uid: peer.UID}}
+func (p *pipeline) observe(process *correlate.Process) correlate.Observers {
+	observers := correlate.Observers{p.workload.Observe(process), &health{pipeline: p, process: process}}
 	if p.traces == nil {
 		return observers
 	}
@@ -68,14 +56,20 @@ func (p *pipeline) observe(process *correlate.Process, peer probeserver.Peer) co
 	}))
 }
 
-// consume may block. The socket then fills, and the probe drops and counts.
 func (p *pipeline) consume(traces ptrace.Traces) {
-	ctx, n := p.report.StartTracesOp(context.Background()), traces.SpanCount()
-	err := p.traces.ConsumeTraces(ctx, traces)
-	p.report.EndTracesOp(ctx, "gpuspan", n, err)
-	if err != nil {
-		count(p.telemetry.GpuSpansDropped, "refused", int64(n))
-		p.logger.Warn("The pipeline refused spans", zap.Int("spans", n), zap.Error(err))
+	n := traces.SpanCount()
+	sent := p.outlet.send(n, func(ctx context.Context) {
+		ctx = p.report.StartTracesOp(ctx)
+		err := p.traces.ConsumeTraces(ctx, traces)
+		p.report.EndTracesOp(ctx, "gpuspan", n, err)
+		if err != nil {
+			count(p.telemetry.GpuSpansDropped, "refused", int64(n))
+			p.logger.Warn("The pipeline refused spans", zap.Int("spans", n), zap.Error(err))
+		}
+	})
+	if !sent {
+		count(p.telemetry.GpuSpansDropped, "blocked", int64(n))
+		p.logger.Warn("Dropped spans, because the pipeline is blocked", zap.Int("spans", n))
 	}
 }
 
@@ -83,32 +77,4 @@ func count(counter metric.Int64Counter, reason string, n int64) {
 	if n > 0 {
 		counter.Add(context.Background(), n, metric.WithAttributes(attribute.String("reason", reason)))
 	}
-}
-
-// A stream is one connection.
-type stream struct {
-	*pipeline
-	splitter *wire.Splitter
-	counted  wire.Tally
-	peer     probeserver.Peer
-	tapes    map[activity.ProcessID]*flight.Tape
-}
-
-func (s *stream) Frame(frame wire.Frame) error {
-	s.record(frame)
-	err := s.splitter.Decode(frame)
-	tally := s.splitter.Tally()
-	s.telemetry.GpuProbeRecords.Add(context.Background(), int64(tally.Records-s.counted.Records))
-	count(s.telemetry.GpuProbeRecordsDropped, "unknown_type", int64(tally.Unknown-s.counted.Unknown))
-	count(s.telemetry.GpuJoinIncomplete, "skipped_frame", int64(tally.SkippedFrames-s.counted.SkippedFrames))
-	s.counted = tally
-	return err
-}
-
-func (s *stream) Close() {
-	s.splitter.Close()
-	for _, tape := range s.tapes {
-		tape.Close()
-	}
-	s.telemetry.GpuProbeConnections.Add(context.Background(), -1)
 }

@@ -40,15 +40,17 @@ func New(cfg Config, metrics metadata.MetricsBuilderConfig, set receiver.Setting
 	if err != nil {
 		return nil, err
 	}
-	return &Receiver{
+	r := &Receiver{
 		metrics: metadata.NewMetricsBuilder(metrics, set),
 		pipeline: pipeline{
-			config: cfg, logger: set.Logger, telemetry: telemetry, report: report, drops: newDropLedger(),
+			config: cfg, logger: set.Logger, telemetry: telemetry, report: report,
+			outlet: newOutlet(), logOutlet: newOutlet(),
 			owners:   owner.NewResolver(owner.Config{}),
 			budget:   spans.NewBudget(cfg.MaxSpansPerSecond, cfg.MaxBytesPerTrace, time.Now),
 			workload: workload.NewStore(cfg.MaxSeries, time.Now),
 		},
-	}, nil
+	}
+	return r, telemetry.RegisterGpuProbeLagCallback(r.pipeline.lags.observe)
 }
 
 // SetTraces says where spans go. Without it none are built. Call it before Start.
@@ -90,6 +92,8 @@ func (r *Receiver) Shutdown(ctx context.Context) error {
 	}
 	r.server = nil
 	defer r.pipeline.saver.Wait()
+	defer r.pipeline.logOutlet.close(ctx)
+	defer r.pipeline.outlet.close(ctx)
 	return server.Shutdown(ctx, 0)
 }
 

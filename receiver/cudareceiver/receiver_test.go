@@ -40,16 +40,30 @@ func startReceiver(t *testing.T, next consumer.Traces) running {
 	return running{r, t, cfg.Endpoint, telemetry}
 }
 
-// connect plays one connection of one process: three kernels in a request, and its cumulative drops.
-func (r running) connect(dropped uint64) {
+// rejoined is a probe whose earlier connections have accounted for some records.
+type rejoined struct {
+	*wire.Encoder
+	earlier activity.Counts
+}
+
+func (r rejoined) Segment(s activity.Segment) {
+	s.Earlier = r.earlier
+	r.Encoder.Segment(s)
+}
+
+// connect plays one connection of one process: three kernels in a request, and its drops before it and in all.
+func (r running) connect(earlier, dropped uint64) {
 	stream := bytes.NewBuffer(wire.Preamble())
-	s := at.Start(wire.NewEncoder(stream, 7))
+	counts := func(n uint64) activity.Counts {
+		return activity.Counts{Dropped: [activity.DropReasons]uint64{activity.DropQueueFull: n}}
+	}
+	s := at.Start(rejoined{wire.NewEncoder(stream, 7), counts(earlier)})
 	s.Property(activity.Property{Kind: activity.Fact, Key: activity.FactContainer, Value: "claimed"})
 	s.Enter(1, 0, at.Span(1))
 	for i := range int64(3) {
 		s.Launch("k", 1, (i+1)*at.Ms, at.Us)
 	}
-	s.Counts(activity.Counts{Dropped: [activity.DropReasons]uint64{activity.DropQueueFull: dropped}})
+	s.Counts(counts(dropped))
 	s.Close()
 	require.NoError(r.t, probeserver.Replay(r.t.Context(), stream, r.endpoint))
 }
@@ -69,8 +83,8 @@ func (r running) own(name string) map[string]int64 {
 func TestIdentityComesFromTheKernelAndLossesAreCountedOnce(t *testing.T) {
 	sink := &consumertest.TracesSink{}
 	r := startReceiver(t, sink)
-	r.connect(5)
-	r.connect(8)
+	r.connect(0, 5)
+	r.connect(5, 8)
 	require.NoError(t, r.Shutdown(t.Context()))
 
 	assert.Equal(t, 6, sink.SpanCount())
@@ -78,6 +92,7 @@ func TestIdentityComesFromTheKernelAndLossesAreCountedOnce(t *testing.T) {
 	assert.Equal(t, int64(os.Getpid()), resource["process.pid"])
 	assert.NotEqual(t, "claimed", resource["container.id"])
 	assert.Equal(t, map[string]int64{"": 14}, r.own("gpu_probe_records"))
+	assert.Equal(t, map[string]int64{"": 22}, r.own("gpu_probe_records_made"))
 	assert.Equal(t, map[string]int64{"queue_full": 8}, r.own("gpu_probe_records_dropped"))
 	assert.Equal(t, map[string]int64{"max_spans_per_parent": 4}, r.own("gpu_spans_dropped"))
 	assert.Equal(t, map[string]int64{"": 0}, r.own("gpu_probe_connections"))
@@ -85,7 +100,7 @@ func TestIdentityComesFromTheKernelAndLossesAreCountedOnce(t *testing.T) {
 
 func TestRefusedSpansAreCountedAndMetricsGoOn(t *testing.T) {
 	r := startReceiver(t, consumertest.NewErr(errors.New("full")))
-	r.connect(0)
+	r.connect(0, 0)
 	require.NoError(t, r.Shutdown(t.Context()))
 	assert.Equal(t, int64(3), r.own("gpu_spans_dropped")["refused"])
 

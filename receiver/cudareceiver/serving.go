@@ -1,8 +1,7 @@
 package cudareceiver
 
 import (
-	"errors"
-	"fmt"
+	"context"
 	"io"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
-// serving is what looks across processes: shared summaries and the flight recorder. Each part is nil if it is off.
+// serving is what looks across processes: shared summaries and the flight recorder. The hub and the saver are nil if they are off.
 type serving struct {
 	logs       consumer.Logs
 	throttling *device.ThrottleLog
@@ -34,9 +33,7 @@ func (p *pipeline) startServing() (err error) {
 		})
 	}
 	config := p.config.FlightRecorder
-	if config.On() {
-		p.recorder = flight.NewRecorder(config, time.Now)
-	}
+	p.recorder = flight.NewRecorder(config, time.Now)
 	if config.On() && config.Directory != "" {
 		p.saver, err = flight.NewSaver(config, p.recorder, func(path string, err error) {
 			if err != nil {
@@ -67,35 +64,7 @@ func (p *pipeline) watch(process *correlate.Process, peer probeserver.Peer, tape
 	return observers
 }
 
-// record comes before the frame is decoded, so that a recording holds what caused it.
-func (s *stream) record(frame wire.Frame) {
-	id := frame.Process()
-	if s.recorder == nil || id == 0 {
-		return
-	}
-	if s.tapes[id] == nil {
-		if len(s.tapes) == maxProcessesPerConnection {
-			return
-		}
-		s.tapes[id] = s.recorder.Open(id, s.peer.UID, s.peer.PID)
-	}
-	s.tapes[id].Add(frame)
-}
-
-// Capture implements probeserver.Capturer. Another user's process is answered as one that does not exist.
-func (p *pipeline) Capture(peer probeserver.Peer, request wire.CaptureRequest, out io.Writer) error {
-	if p.recorder == nil {
-		return errors.New("the collector's flight recorder is off; set cuda::flight_recorder::duration and max_bytes")
-	}
-	snapshot := p.recorder.Snapshot(request.Last, func(user, pid int) bool {
-		return (peer.UID == 0 || peer.UID == user) && (request.PID == 0 || int(request.PID) == pid)
-	})
-	if len(snapshot) > 0 {
-		return snapshot.WriteFrames(out)
-	}
-	whose := "any process of yours"
-	if request.PID != 0 {
-		whose = fmt.Sprintf("a process %d of yours", request.PID)
-	}
-	return fmt.Errorf("the collector has nothing from %s in the last %v; start the program with gpuspan exec, and capture as its user or root", whose, request.Last)
+// Capture implements probeserver.Capturer.
+func (p *pipeline) Capture(ctx context.Context, peer probeserver.Peer, request wire.CaptureRequest, out io.Writer) error {
+	return p.recorder.Capture(ctx, peer, request, out)
 }

@@ -34,7 +34,7 @@ func TestOnlyRootCapturesAnotherUsersProcesses(t *testing.T) {
 	}
 	capture := func(user int, pid uint32) (ids []activity.ProcessID) {
 		out := bytes.NewBuffer(wire.Preamble())
-		_ = r.pipeline.Capture(probeserver.Peer{UID: user, PID: os.Getpid()}, wire.CaptureRequest{Last: time.Hour, PID: pid}, out)
+		_ = r.pipeline.Capture(t.Context(), probeserver.Peer{UID: user, PID: os.Getpid()}, wire.CaptureRequest{Last: time.Hour, PID: pid}, out)
 		_, err := wire.Read(out, func(id activity.ProcessID) activity.Sink {
 			ids = append(ids, id)
 			return &at.Log{}

@@ -61,11 +61,16 @@ func (p *pipeline) reportStall(process *correlate.Process, stall flight.Stall, r
 		}
 	}
 
-	ctx := p.report.StartLogsOp(context.Background())
-	err := p.logs.ConsumeLogs(ctx, logs)
-	p.report.EndLogsOp(ctx, "gpuspan", 1, err)
-	if err != nil {
-		p.logger.Warn("The pipeline refused a stall's log record", zap.Error(err))
+	sent := p.logOutlet.send(1, func(ctx context.Context) {
+		ctx = p.report.StartLogsOp(ctx)
+		err := p.logs.ConsumeLogs(ctx, logs)
+		p.report.EndLogsOp(ctx, "gpuspan", 1, err)
+		if err != nil {
+			p.logger.Warn("The pipeline refused a stall's log record", zap.Error(err))
+		}
+	})
+	if !sent {
+		p.logger.Warn("Dropped a stall's log record, because the pipeline is blocked")
 	}
 }
 

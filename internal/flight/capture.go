@@ -1,0 +1,59 @@
+package flight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/probeserver"
+)
+
+// MaxDuration is the longest capture of what is to come.
+const MaxDuration = 24 * time.Hour
+
+var errOff = errors.New("the collector's flight recorder is off; set cuda::flight_recorder::duration and max_bytes")
+
+// Capture implements probeserver.Capturer. Another user's process is answered as one that does not exist.
+func (r *Recorder) Capture(ctx context.Context, client probeserver.Peer, request wire.CaptureRequest, out io.Writer) error {
+	chosen := func(t *Tape) bool {
+		return client.MayRead(t.peer) && (request.PID == 0 || client.Calls(t.peer, int(t.claimed.Load()), int(request.PID)))
+	}
+	if request.Duration > 0 {
+		return r.follow(ctx, request, chosen, out)
+	}
+	if r.limit == 0 {
+		return errOff
+	}
+	if snapshot := r.Snapshot(request.Last, chosen); len(snapshot) > 0 {
+		return snapshot.WriteFrames(out)
+	}
+	whose := "any process of yours"
+	if request.PID != 0 {
+		whose = fmt.Sprintf("a process %d of yours", request.PID)
+	}
+	return fmt.Errorf("the collector has nothing from %s in the last %v; start the program with gpuspan exec, and capture as its user or root", whose, request.Last)
+}
+
+func (r *Recorder) follow(ctx context.Context, request wire.CaptureRequest, chosen func(*Tape) bool, out io.Writer) error {
+	if request.PID == 0 || request.Duration > MaxDuration {
+		return fmt.Errorf("a capture of what is to come needs a pid, and a duration of at most %v", MaxDuration)
+	}
+	var found []*Tape
+	r.mu.Lock()
+	for _, t := range r.tapes {
+		if t.closed.IsZero() && t.runsCUDA.Load() && chosen(t) {
+			found = append(found, t)
+		}
+	}
+	r.mu.Unlock()
+	switch len(found) {
+	case 0:
+		return fmt.Errorf("no process %d of yours is attached; start it with gpuspan exec, wait until it has initialised CUDA, and capture as its user or root", request.PID)
+	case 1:
+		return found[0].follow(ctx, request.Duration, out)
+	}
+	return fmt.Errorf("%d processes of yours call themselves %d; run the collector in the host's pid namespace, so that it can tell them apart", len(found), request.PID)
+}

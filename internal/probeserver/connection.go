@@ -1,0 +1,138 @@
+package probeserver
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/wire"
+)
+
+// farewellTimeout is how long a client that does not read can put off its last receipt and refusal.
+const farewellTimeout = 250 * time.Millisecond
+
+// A connection is one client. One goroutine serves it.
+type connection struct {
+	*net.UnixConn
+	server *Server
+	peer   Peer
+
+	spoke     bool
+	bytes     bucket
+	processes map[activity.ProcessID]bool
+	receipt   wire.Receipt
+}
+
+// Read reads a reset as the end. That is how a peer's close looks when it left something unread.
+func (c *connection) Read(p []byte) (int, error) {
+	n, err := c.UnixConn.Read(p)
+	c.spoke = c.spoke || n > 0
+	if errors.Is(err, syscall.ECONNRESET) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (c *connection) serve() error {
+	s := c.server
+	// A short-lived probe may have gone already. What it sent is still there to read.
+	_ = offer(c.UnixConn, s.greeting)
+	_ = c.SetReadDeadline(time.Now().Add(s.limits.greeting))
+	frames, err := wire.NewFrameReader(c)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return refuse("format", "no preamble came within %v", s.limits.greeting)
+	case err != nil && !c.spoke:
+		return nil // someone checking that the socket is alive
+	case err != nil:
+		return err
+	}
+	_ = c.SetReadDeadline(time.Time{})
+	c.peer = locate(c.peer)
+
+	first, err := frames.Next()
+	if err == nil {
+		if request, ok := first.CaptureRequest(); ok {
+			c.answer(request)
+			return nil
+		}
+		err = c.feed(first, frames)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// feed passes frames to a new Stream until there is an error.
+func (c *connection) feed(frame wire.Frame, frames *wire.FrameReader) (err error) {
+	stream := c.server.handler.Open(c.peer)
+	if steered, ok := stream.(Steered); ok {
+		steered.Steer(c.trace)
+	}
+	holder, holds := stream.(Holder)
+	for ; err == nil; frame, err = frames.Next() {
+		if err = c.admit(frame); err != nil {
+			break
+		}
+		if err = stream.Frame(frame); err != nil {
+			break
+		}
+		if c.receipt.Frames = frame.Sequence() + 1; holds {
+			c.receipt.Records = holder.Passed()
+		} else {
+			c.receipt.Records += frame.Counted()
+		}
+		_ = offer(c.UnixConn, c.receipt.Frame()) // the next one says it all again
+	}
+	if stream.Close(); holds {
+		c.receipt.Records = holder.Passed()
+	}
+	c.server.processes.give(c.peer.UID, len(c.processes))
+	return err
+}
+
+func (c *connection) admit(frame wire.Frame) error {
+	l, user := &c.server.limits, c.peer.UID
+	if c.bytes.take(l.bytes, cost(frame), time.Now()) > 0 {
+		return refuse("rate", "it sends more than %.0f MiB a second; trace less, as with GPUSPAN_API=launches", l.bytes.perSecond/(1<<20))
+	}
+	switch id := frame.Process(); {
+	case id == 0 || c.processes[id]:
+	case len(c.processes) == l.processes:
+		return refuse("processes", "it has more than %d processes; send them in parts", l.processes)
+	case !c.server.processes.take(user, l.userProcesses):
+		return refuse("processes", "user %d has %d processes, which is the limit; attach fewer", user, l.userProcesses)
+	default:
+		c.processes[id] = true
+	}
+	return nil
+}
+
+// trace is safe for concurrent use.
+func (c *connection) trace(duration time.Duration) error {
+	return wire.WriteTrace(offerer{c.UnixConn}, duration)
+}
+
+type offerer struct{ conn *net.UnixConn }
+
+func (o offerer) Write(frame []byte) (int, error) { return len(frame), offer(o.conn, frame) }
+
+// farewell sends the last receipt, and why the server hangs up if it does.
+func (c *connection) farewell(err error) {
+	var last []byte
+	if c.receipt.Frames > 0 {
+		last = c.receipt.Frame()
+	}
+	if _, refused := errors.AsType[Refusal](err); refused {
+		last = append(last, wire.RefusalFrame(err.Error())...)
+	}
+	if len(last) > 0 && offer(c.UnixConn, last) != nil {
+		_ = c.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_, _ = c.Write(last)
+	}
+}

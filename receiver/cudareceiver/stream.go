@@ -1,0 +1,106 @@
+package cudareceiver
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/device/owner"
+	"github.com/gpuspan/gpuspan/internal/flight"
+	"github.com/gpuspan/gpuspan/internal/probeserver"
+)
+
+// A holder keeps records that it has not passed on yet.
+type holder interface{ Held() uint64 }
+
+// A stream is one connection. It gives each process a join of its own.
+type stream struct {
+	*pipeline
+	peer     probeserver.Peer
+	owner    owner.Process
+	trace    func(time.Duration) error
+	splitter *wire.Splitter
+	tapes    map[activity.ProcessID]*flight.Tape
+
+	processes []*correlate.Process
+	holders   []holder
+	// These are what the collector's telemetry has been told.
+	counted wire.Tally
+	made    uint64
+}
+
+// Open implements probeserver.Handler.
+func (p *pipeline) Open(peer probeserver.Peer) probeserver.Stream {
+	p.telemetry.GpuProbeConnections.Add(context.Background(), 1)
+	s := &stream{pipeline: p, peer: peer, owner: p.owners.Inspect(context.Background(), peer.PID), tapes: map[activity.ProcessID]*flight.Tape{}}
+	s.splitter = wire.NewSplitter(s.openProcess, probeserver.MaxProcesses)
+	return s
+}
+
+func (s *stream) openProcess(id activity.ProcessID) activity.Sink {
+	join := correlate.New(id, correlate.Live, func(process *correlate.Process) correlate.Observer {
+		s.processes = append(s.processes, process)
+		observers := append(s.observe(process), s.watch(process, s.peer, s.tapes[id])...)
+		for _, observer := range observers {
+			if h, ok := observer.(holder); ok {
+				s.holders = append(s.holders, h)
+			}
+		}
+		return observers
+	})
+	s.holders = append(s.holders, join)
+	return &identified{Join: join, pid: s.peer.PID, process: s.owner, owners: s.owners}
+}
+
+// Steer implements probeserver.Steered.
+func (s *stream) Steer(trace func(time.Duration) error) { s.trace = trace }
+
+// Frame puts the frame on its tape before decoding it, so that a recording holds what caused it.
+func (s *stream) Frame(frame wire.Frame) error {
+	if id := frame.Process(); id != 0 {
+		if s.tapes[id] == nil {
+			s.tapes[id] = s.recorder.Open(id, s.peer, s.trace)
+		}
+		s.tapes[id].Add(frame)
+	}
+	defer s.account()
+	return s.splitter.Decode(frame)
+}
+
+// account keeps the records made equal to those received and dropped.
+func (s *stream) account() {
+	ctx, tally := context.Background(), s.splitter.Tally()
+	s.telemetry.GpuProbeRecords.Add(ctx, int64(tally.Records-s.counted.Records))
+	count(s.telemetry.GpuProbeRecordsDropped, "unknown_type", int64(tally.UnknownCounted-s.counted.UnknownCounted))
+	count(s.telemetry.GpuJoinIncomplete, "skipped_frame", int64(tally.SkippedFrames-s.counted.SkippedFrames))
+	s.counted = tally
+
+	// A probe's own count comes with its markers, so it lacks the last records of a process that was killed.
+	said, seen := uint64(0), tally.Records+tally.UnknownCounted
+	for _, p := range s.processes {
+		said, seen = said+p.Counts.Made, seen+p.Counts.TotalDropped()
+	}
+	made := max(s.made, said, seen)
+	s.telemetry.GpuProbeRecordsMade.Add(ctx, max(0, int64(made-s.made)))
+	s.made = made
+}
+
+// Passed implements probeserver.Holder.
+func (s *stream) Passed() uint64 {
+	passed := s.counted.Records + s.counted.UnknownCounted
+	for _, h := range s.holders {
+		passed -= min(passed, h.Held())
+	}
+	return passed
+}
+
+func (s *stream) Close() {
+	s.splitter.Close()
+	s.holders = nil
+	for _, tape := range s.tapes {
+		tape.Close()
+	}
+	s.telemetry.GpuProbeConnections.Add(context.Background(), -1)
+}
