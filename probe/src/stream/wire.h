@@ -24,6 +24,7 @@ enum class Type : uint8_t {
   kClock = 6,
   kShape = 7,
   kCode = 8,
+  kOrigin = 10,
   kCall = 16,
   kNestedCall = 17,
   kKernel = 18,
