@@ -1,6 +1,7 @@
 """Every device metric, dcgm-exporter's names, top and doctor agree with nvidia-smi, NVML and known loads."""
 
 import contextlib
+import ctypes
 import json
 import math
 import os
@@ -224,9 +225,10 @@ def cost(run):
     """Measures over 30 s, in which every query runs, with Prometheus' fetch every 15 s."""
 
     def usage(pid):
-        ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+        clock = ctypes.c_int()  # /proc counts in ticks of 10 ms, a fifteenth of what is measured
+        ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak[1]) / 1024
+        return time.clock_gettime(clock.value), int(peak[1]) / 1024
 
     with run.collector(collection_interval="1s") as collector, exporter(run) as (pid, fetch):
         time.sleep(5)

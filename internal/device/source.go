@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/gpuspan/gpuspan/internal/device/lane"
 )
 
 // Source reads GPUs through one of NVIDIA's libraries.
@@ -43,11 +44,7 @@ func (r Request) Patience() time.Duration {
 // ReadAll reads the sources at the same time, and merges their readings.
 func ReadAll(ctx context.Context, sources []Source) ([]Reading, error) {
 	readings, errs := make([][]Reading, len(sources)), make([]error, len(sources))
-	var wg sync.WaitGroup
-	for i, source := range sources {
-		wg.Go(func() { readings[i], errs[i] = source.Read(ctx) })
-	}
-	wg.Wait()
+	lane.Each(len(sources), func(i int) { readings[i], errs[i] = sources[i].Read(ctx) })
 	return Merge(slices.Concat(readings...)), errors.Join(errs...)
 }
 

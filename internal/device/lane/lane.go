@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -55,6 +56,19 @@ func Run[T any](ctx context.Context, l *Lane, wait time.Duration, work func() (T
 	case <-ctx.Done():
 		return none, ErrNoAnswer
 	}
+}
+
+// Each calls work for 0 to n-1 at the same time, and waits. The first runs on the caller's
+// goroutine: in a VM, waking a thread for it costs more than most readings do.
+func Each(n int, work func(i int)) {
+	var others sync.WaitGroup
+	for i := 1; i < n; i++ {
+		others.Go(func() { work(i) })
+	}
+	if n > 0 {
+		work(0)
+	}
+	others.Wait()
 }
 
 // Guard turns a panic into an error. NVIDIA's bindings can panic on what a driver returns.

@@ -33,7 +33,7 @@ type Source struct {
 	expected []device.Identity
 
 	lane    lane.Lane // for the calls that concern no one GPU
-	lib     *library  // nil while there is no GPU; touched only in the lane
+	lib     *library  // nil while there is no GPU; touched only in the lane, or while that is idle
 	absence string    // the reason last logged for there being no GPU
 }
 
@@ -46,7 +46,7 @@ func New(request device.Request, log *zap.Logger) *Source {
 //
 // To have no driver or GPU is not an error: Read logs it once, and looks again each time.
 func (s *Source) Read(ctx context.Context) ([]device.Reading, error) {
-	lib, err := lane.Run(ctx, &s.lane, device.Deadline, s.open)
+	lib, err := s.library(ctx)
 	if errors.Is(err, lane.ErrNoAnswer) {
 		return s.account(nil, device.Hung), errNoAnswer
 	} else if lib == nil {
@@ -54,15 +54,11 @@ func (s *Source) Read(ctx context.Context) ([]device.Reading, error) {
 	}
 
 	found, errs := make([]*device.Reading, len(lib.gpus)), make([]error, len(lib.gpus))
-	var wg sync.WaitGroup
-	for i, g := range lib.gpus {
-		wg.Go(func() {
-			if found[i], errs[i] = s.readGPU(ctx, g); errs[i] != nil {
-				errs[i] = fmt.Errorf("GPU %d: %w", g.index, errs[i])
-			}
-		})
-	}
-	wg.Wait()
+	lane.Each(len(lib.gpus), func(i int) {
+		if found[i], errs[i] = s.readGPU(ctx, lib.gpus[i]); errs[i] != nil {
+			errs[i] = fmt.Errorf("GPU %d: %w", lib.gpus[i].index, errs[i])
+		}
+	})
 
 	readings, lost := s.account(found, device.Lost), 0
 	for _, r := range readings {
@@ -128,14 +124,21 @@ func (s *Source) close(ctx context.Context) error {
 	return err
 }
 
-// open returns the library, or nil if there is no GPU.
+// library returns the open library, or nil if there is no GPU.
+func (s *Source) library(ctx context.Context) (*library, error) {
+	if _, busy := s.lane.Busy(); !busy && s.lib != nil {
+		return s.lib, nil
+	}
+	return lane.Run(ctx, &s.lane, device.Deadline, s.open)
+}
+
 func (s *Source) open() (*library, error) {
 	if s.lib != nil {
 		return s.lib, nil
 	}
 	lib, err := openLibrary()
 	if err == nil {
-		lib.gpmMetrics, lib.xids = gpmMetricsFor(s.request.Fields), watchXids(lib, &s.xids)
+		lib.gpmMetrics, lib.xids = gpmMetricsFor(s.request.Fields), watchXids(lib, &s.xids, s.request.Interval)
 		s.lib, s.absence = lib, ""
 		s.log.Info("Reading GPUs through NVML", zap.Int("gpus", len(lib.gpus)), zap.String("driver", lib.driver.Version))
 	} else if reason := err.Error(); reason != s.absence {

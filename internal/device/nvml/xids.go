@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// xidWait is how long stopping can take: a wait cannot be interrupted.
-	xidWait = 500 * time.Millisecond
+	// A wait cannot be interrupted, so it is how long stopping can take. Each one that ends wakes a thread.
+	shortestXidWait, longestXidWait = 500 * time.Millisecond, time.Second
 	// xidRetry keeps a wait that fails at once, as for a lost GPU, from spinning.
 	xidRetry = 100 * time.Millisecond
 )
@@ -26,14 +26,15 @@ type xidWatch struct {
 	absence error    // why there is no set
 	uuids   sync.Map // by nvml.Device
 	queue   *xid.Queue
+	timeout time.Duration
 
 	start    sync.Once
 	stopping chan struct{}
 	waiting  sync.WaitGroup
 }
 
-func watchXids(lib *library, queue *xid.Queue) *xidWatch {
-	w := &xidWatch{queue: queue, stopping: make(chan struct{})}
+func watchXids(lib *library, queue *xid.Queue, interval time.Duration) *xidWatch {
+	w := &xidWatch{queue: queue, timeout: min(max(interval, shortestXidWait), longestXidWait), stopping: make(chan struct{})}
 	if w.absence = lib.has("nvmlDeviceRegisterEvents", "nvmlEventSetWait_v2", "nvmlEventSetFree"); w.absence == nil {
 		w.set, w.absence = ask(lib, "nvmlEventSetCreate", nvml.EventSetCreate)
 	}
@@ -59,7 +60,7 @@ func (w *xidWatch) wait() {
 			return
 		default:
 		}
-		switch event, ret := w.set.Wait(uint32(xidWait.Milliseconds())); ret {
+		switch event, ret := w.set.Wait(uint32(w.timeout.Milliseconds())); ret {
 		case nvml.SUCCESS:
 			w.add(event)
 		case nvml.ERROR_TIMEOUT:
