@@ -16,6 +16,10 @@ import (
 // maxAge is less than it takes for a GPU to pass from one pod to the next.
 const maxAge = 2 * time.Second
 
+// processMaxAge is how long a process that the driver goes on listing is not looked at again.
+// Its pid is not reused that soon.
+const processMaxAge = 8 * time.Second
+
 // Config says where the kubelet is. An empty path turns its use off.
 type Config struct {
 	Endpoint      string `mapstructure:"endpoint"`
@@ -37,6 +41,12 @@ type Resolver struct {
 	mu      sync.Mutex
 	kubelet *grpc.ClientConn
 	node    node
+	listed  map[int]inspection // by the last Annotate; never changed
+}
+
+type inspection struct {
+	Process
+	at time.Time
 }
 
 // node is what the kubelet said at one time. It is never changed.
@@ -76,15 +86,19 @@ func (r *Resolver) Annotate(ctx context.Context, readings []device.Reading) erro
 		return nil
 	}
 	node := r.current(ctx)
-	seen := map[int]Process{}
+	r.mu.Lock()
+	before, seen, now := r.listed, map[int]inspection{}, r.now()
+	r.mu.Unlock()
 	annotate := func(usage *device.Usage, names ...string) {
 		usage.Holders = node.holders.of(names...)
 		for i := range usage.Processes {
 			pid := usage.Processes[i].PID
 			if _, ok := seen[pid]; !ok {
-				seen[pid] = r.inspectReported(ctx, pid)
+				if seen[pid] = before[pid]; now.Sub(seen[pid].at) >= processMaxAge {
+					seen[pid] = inspection{r.inspectReported(ctx, pid), now}
+				}
 			}
-			usage.Processes[i].Owner = node.owner(seen[pid], usage.Holders)
+			usage.Processes[i].Owner = node.owner(seen[pid].Process, usage.Holders)
 		}
 	}
 	for i := range readings {
@@ -96,6 +110,9 @@ func (r *Resolver) Annotate(ctx context.Context, readings []device.Reading) erro
 			annotate(&instance.Usage, slices.Concat(instance.UUIDs, []string{gpu.UUID + suffix, gpu.File + suffix})...)
 		}
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.listed = seen
 	return node.err
 }
 

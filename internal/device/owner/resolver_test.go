@@ -85,10 +85,19 @@ func TestOwnersAreNamedOnlyWhereThereIsNoDoubt(t *testing.T) {
 	}, owners)
 	assert.Equal(t, "mig", r.Owner(t.Context(), Process{}, []string{"GPU-x"}).Pod)
 
+	// A process is not read again while it stays listed. A pid that comes back is another process's.
+	require.NoError(t, os.WriteFile(folder+"/4/environ", []byte("SLURM_JOB_ID=99\x00"), 0o600))
+	r.now = func() time.Time { return r.listed[1].at }
+	require.NoError(t, r.Annotate(t.Context(), gpus))
+	assert.Equal(t, "88", gpus[0].Processes[2].SlurmJob)
+	require.NoError(t, r.Annotate(t.Context(), gpus[1:]))
+	require.NoError(t, r.Annotate(t.Context(), gpus))
+	assert.Equal(t, "99", gpus[0].Processes[2].SlurmJob)
+
 	// In another pid namespace, the driver's pid 1 is not the pid 1 that is seen.
 	require.NoError(t, os.Remove(folder+"/self/ns/pid"))
 	server.Stop()
-	r.now = func() time.Time { return time.Now().Add(maxAge) }
+	r.now = func() time.Time { return time.Now().Add(processMaxAge) }
 	require.ErrorContains(t, r.Annotate(t.Context(), gpus), "no pod names from the kubelet")
 	assert.Empty(t, gpus[0].Holders)
 	assert.Zero(t, gpus[0].Processes[0].Owner)
