@@ -41,14 +41,12 @@ func (r *Recorder) follow(ctx context.Context, request wire.CaptureRequest, chos
 	if request.PID == 0 || request.Duration > MaxDuration {
 		return fmt.Errorf("a capture of what is to come needs a pid, and a duration of at most %v", MaxDuration)
 	}
-	var found []*Tape
-	r.mu.Lock()
-	for _, t := range r.tapes {
-		if t.closed.IsZero() && t.runsCUDA.Load() && chosen(t) {
-			found = append(found, t)
-		}
+	waiting, cancel := context.WithTimeout(ctx, r.arrival)
+	defer cancel()
+	found := r.live(chosen)
+	for ; len(found) == 0 && waiting.Err() == nil; found = r.live(chosen) {
+		time.Sleep(20 * time.Millisecond)
 	}
-	r.mu.Unlock()
 	switch len(found) {
 	case 0:
 		return fmt.Errorf("no process %d of yours is attached; start it with gpuspan exec, wait until it has initialised CUDA, and capture as its user or root", request.PID)
@@ -56,4 +54,16 @@ func (r *Recorder) follow(ctx context.Context, request wire.CaptureRequest, chos
 		return found[0].follow(ctx, request.Duration, out)
 	}
 	return fmt.Errorf("%d processes of yours call themselves %d; run the collector in the host's pid namespace, so that it can tell them apart", len(found), request.PID)
+}
+
+// live returns the chosen tapes of the processes that are connected and run CUDA.
+func (r *Recorder) live(chosen func(*Tape) bool) (found []*Tape) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.tapes {
+		if t.closed.IsZero() && t.runsCUDA.Load() && chosen(t) {
+			found = append(found, t)
+		}
+	}
+	return found
 }

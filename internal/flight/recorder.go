@@ -20,6 +20,8 @@ type Recorder struct {
 	keep  time.Duration
 	limit int64
 	now   func() time.Time
+	// arrival is how long a capture waits for its process, which is known only from its first marker.
+	arrival time.Duration
 	// bytes is the size of all tapes, and open counts those that still grow.
 	bytes, open atomic.Int64
 
@@ -29,10 +31,11 @@ type Recorder struct {
 
 // NewRecorder returns a Recorder with no tapes. If c is off, its tapes keep nothing, and serve only captures on demand.
 func NewRecorder(c Config, now func() time.Time) *Recorder {
-	if !c.On() {
-		return &Recorder{now: now}
+	r := &Recorder{now: now, arrival: time.Second}
+	if c.On() {
+		r.keep, r.limit = c.Duration, int64(c.MaxBytes)
 	}
-	return &Recorder{keep: c.Duration, limit: int64(c.MaxBytes), now: now}
+	return r
 }
 
 // Open starts a process's tape, in place of any from an earlier connection. trace is as probeserver.Steered gets it.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
@@ -105,8 +106,9 @@ func (t *Tape) Mark(time int64) {
 }
 
 // describe notes what a capture must know of the process. A probe has no mode until CUDA is initialised.
-func (t *Tape) describe(pid uint32, mode string) {
-	t.claimed.Store(pid)
+func (t *Tape) describe(p *correlate.Process) {
+	mode := p.Property(activity.Setting, "mode")
+	t.claimed.Store(p.PID)
 	t.onDemand.Store(mode == "on_demand")
 	t.runsCUDA.Store(mode != "")
 }

@@ -65,7 +65,7 @@ func (w *Watcher) Unfinished(u activity.Unfinished, scope correlate.Scope) {
 func (w *Watcher) Advance(progress correlate.Progress) {
 	if w.Tape != nil {
 		w.Tape.Mark(progress.Time)
-		w.Tape.describe(w.Process.PID, w.Process.Property(activity.Setting, "mode"))
+		w.Tape.describe(w.Process)
 	}
 	if w.slow != nil && w.slow.End < progress.Settled {
 		w.SlowStep(w.slow)

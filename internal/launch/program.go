@@ -6,10 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // A StartError means that a program could not be started.
@@ -51,28 +48,14 @@ func (p Program) Exec(environment []string) error {
 
 // Run runs the program on this process's standard streams, passes signals on
 // to it, and returns its exit status as a shell would report it.
-func (p Program) Run(environment []string) (status int, err error) {
-	signals := make(chan os.Signal, 16)
-	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2} {
-		if !signal.Ignored(s) { // as under nohup, which the program must inherit
-			signal.Notify(signals, s)
-		}
-	}
-	defer close(signals)
-	defer signal.Stop(signals)
-
+func (p Program) Run(environment []string, signals *Signals) (status int, err error) {
 	cmd := &exec.Cmd{Path: p.path, Args: p.args, Env: environment, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if err := cmd.Start(); err != nil {
 		return 0, startError(p.args[0], err)
 	}
-	go func() {
-		for s := range signals {
-			// The terminal has sent these to the program too, and a second Ctrl-C often means "quit now".
-			if typed := s == unix.SIGINT || s == unix.SIGQUIT; !typed || !inForeground() {
-				_ = cmd.Process.Signal(s)
-			}
-		}
-	}()
+	ended := make(chan struct{})
+	defer close(ended)
+	go signals.passOn(cmd.Process, ended)
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return 0, err
 	}
@@ -80,14 +63,4 @@ func (p Program) Run(environment []string) (status int, err error) {
 		return 128 + int(wait.Signal()), nil
 	}
 	return cmd.ProcessState.ExitCode(), nil
-}
-
-func inForeground() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = terminal.Close() }()
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == unix.Getpgrp()
 }

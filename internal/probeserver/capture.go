@@ -28,7 +28,7 @@ func (c *connection) answer(request wire.CaptureRequest) {
 	refusal := ""
 	switch capturer, ok := s.handler.(Capturer); {
 	case !ok:
-		refusal = "this socket is not a collector's; give the collector's cuda::endpoint"
+		refusal = "this socket is that of gpuspan run, which records the program already; open its recording, or give a collector's cuda::endpoint"
 	case !s.captures.take(c.peer.UID, s.limits.userCaptures):
 		refusal = fmt.Sprintf("this user has %d captures under way, which is the limit; try again when one has ended", s.limits.userCaptures)
 	default:

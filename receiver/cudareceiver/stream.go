@@ -20,9 +20,8 @@ type stream struct {
 	*pipeline
 	peer     probeserver.Peer
 	owner    owner.Process
-	trace    func(time.Duration) error
 	splitter *wire.Splitter
-	tapes    map[activity.ProcessID]*flight.Tape
+	tapes    *flight.Tapes
 
 	processes []*correlate.Process
 	holders   []holder
@@ -34,7 +33,7 @@ type stream struct {
 // Open implements probeserver.Handler.
 func (p *pipeline) Open(peer probeserver.Peer) probeserver.Stream {
 	p.telemetry.GpuProbeConnections.Add(context.Background(), 1)
-	s := &stream{pipeline: p, peer: peer, owner: p.owners.Inspect(context.Background(), peer.PID), tapes: map[activity.ProcessID]*flight.Tape{}}
+	s := &stream{pipeline: p, peer: peer, owner: p.owners.Inspect(context.Background(), peer.PID), tapes: p.recorder.Connect(peer)}
 	s.splitter = wire.NewSplitter(s.openProcess, probeserver.MaxProcesses)
 	return s
 }
@@ -42,7 +41,7 @@ func (p *pipeline) Open(peer probeserver.Peer) probeserver.Stream {
 func (s *stream) openProcess(id activity.ProcessID) activity.Sink {
 	join := correlate.New(id, correlate.Live, func(process *correlate.Process) correlate.Observer {
 		s.processes = append(s.processes, process)
-		observers := append(s.observe(process), s.watch(process, s.peer, s.tapes[id])...)
+		observers := append(s.observe(process), s.watch(process, s.peer, s.tapes.Of(id))...)
 		for _, observer := range observers {
 			if h, ok := observer.(holder); ok {
 				s.holders = append(s.holders, h)
@@ -55,16 +54,10 @@ func (s *stream) openProcess(id activity.ProcessID) activity.Sink {
 }
 
 // Steer implements probeserver.Steered.
-func (s *stream) Steer(trace func(time.Duration) error) { s.trace = trace }
+func (s *stream) Steer(trace func(time.Duration) error) { s.tapes.Steer(trace) }
 
-// Frame puts the frame on its tape before decoding it, so that a recording holds what caused it.
 func (s *stream) Frame(frame wire.Frame) error {
-	if id := frame.Process(); id != 0 {
-		if s.tapes[id] == nil {
-			s.tapes[id] = s.recorder.Open(id, s.peer, s.trace)
-		}
-		s.tapes[id].Add(frame)
-	}
+	s.tapes.Add(frame)
 	defer s.account()
 	return s.splitter.Decode(frame)
 }
@@ -99,8 +92,6 @@ func (s *stream) Passed() uint64 {
 func (s *stream) Close() {
 	s.splitter.Close()
 	s.holders = nil
-	for _, tape := range s.tapes {
-		tape.Close()
-	}
+	s.tapes.Close()
 	s.telemetry.GpuProbeConnections.Add(context.Background(), -1)
 }
