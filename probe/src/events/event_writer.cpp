@@ -15,7 +15,8 @@ Names UseOf(std::string_view name) {
   return traceparent ? Names::kInline : Names::kRanges;
 }
 
-// Cuts PyTorch's serial numbers off a range's name, and says whose form the name is in.
+}  // namespace
+
 wire::Origin Normalise(const Event& event, std::string_view& name) {
   if (event.origin != wire::Origin::kNvtx || event.domain != nullptr) return event.origin;
   const size_t sequence = name.find(", seq = ");
@@ -25,8 +26,6 @@ wire::Origin Normalise(const Event& event, std::string_view& name) {
   // Autograd numbers ops, its users' own included, and never a record_function.
   return suffix == sequence ? wire::Origin::kOp : wire::Origin::kPyTorch;
 }
-
-}  // namespace
 
 void EventWriter::Write(const Event& event, std::string_view text) {
   switch (event.type) {

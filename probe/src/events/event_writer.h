@@ -9,6 +9,9 @@
 
 namespace gpuspan {
 
+// Cuts PyTorch's serial numbers off a range's name, and says whose form the name is in.
+wire::Origin Normalise(const Event& event, std::string_view& name);
+
 // Turns threads' events into records.
 class EventWriter {
  public:

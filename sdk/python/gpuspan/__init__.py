@@ -6,6 +6,7 @@ Without the probe, instrument, region and step do nothing. None raises into the 
 from ._instrument import instrument
 from ._region import region
 from ._step import step
+from ._version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import site
 import subprocess
+import sysconfig
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -19,10 +21,16 @@ _API = Literal["both", "runtime", "driver"]
 def load(path: str | os.PathLike[str], *, executable: str | os.PathLike[str] = "gpuspan") -> Recording:
     """Opens a recording, a PyTorch trace, or a folder of either. `executable` is the gpuspan command."""
     os.stat(path)
-    found = shutil.which(os.fspath(executable))
+    found = shutil.which(os.fspath(executable)) or shutil.which(os.fspath(executable), path=_script_folders())
     if found is None:
         raise FileNotFoundError(f"the command {executable} was not found; put gpuspan on PATH, or pass executable=")
     return Recording(os.path.abspath(path), os.path.abspath(found))
+
+
+def _script_folders() -> str:
+    """Where pip puts the wheel's command: in an environment, with --user and with --target. None need be on PATH."""
+    beside = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bin")
+    return os.pathsep.join([sysconfig.get_path("scripts"), os.path.join(site.getuserbase(), "bin"), beside])
 
 
 class Recording:
