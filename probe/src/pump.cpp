@@ -44,7 +44,7 @@ std::unique_ptr<Source> Pump::MakeSource() {
 void Pump::Run() {
   try {
     Loop();
-    if (const std::string complaint = link_.Complaint(); !complaint.empty()) Warn(complaint);
+    if (const std::string complaint = outbox_.Complaint(); !complaint.empty()) Warn(complaint);
   } catch (const std::exception&) {
     Warn("tracing has stopped: out of memory");
     Stop();

@@ -92,7 +92,8 @@ void Settings::Accept(std::string_view offer) {
 
 void Settings::Write(Encoder& encoder) const {
   for (size_t key = 0; key < kKeys; key++) {
-    encoder.Property(wire::Property::kSetting, kSettings[key].key, kSettings[key].words[Choice(key)]);
+    const size_t choice = key == kOps && !ops() ? 0 : Choice(key);
+    encoder.Property(wire::Property::kSetting, kSettings[key].key, kSettings[key].words[choice]);
   }
   if (mode() == Mode::kSampled) {
     encoder.Property(wire::Property::kSetting, kShare, share_.empty() ? kDefaultShare : share_);

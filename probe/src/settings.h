@@ -29,7 +29,8 @@ class Settings {
   Mode mode() const { return static_cast<Mode>(Choice(kMode)); }
   Api api() const { return static_cast<Api>(Choice(kApi)); }
   Graphs graphs() const { return static_cast<Graphs>(Choice(kGraphs)); }
-  bool ops() const { return Choice(kOps) != 0; }
+  // Without CUPTI each op would cost two events on the device.
+  bool ops() const { return Choice(kOps) != 0 && mode() != Mode::kLight; }
   // Of the time, for Mode::kSampled: above 0, and at most 1.
   double share() const;
   void set_graphs(Graphs graphs) { choices_[kGraphs] = static_cast<int>(graphs); }

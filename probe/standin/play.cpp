@@ -24,11 +24,10 @@
 //   repeat:N [ ... ]    thread [ ... ]    join    fork [ ... ] (waits for the child)    exec (the rest, anew)
 //   sleep:MILLISECONDS    say:TEXT    wait (for a line on stdin)    name:THREAD    step-clock:SECONDS
 //   exit:STATUS    _exit:STATUS    inspect (prints its threads and whether CUPTI is loaded)
-//   reuse-descriptors:FILE (opens it as 3 to 31)    write-descriptors (writes a dot to each)
+//   play_os.cpp lists more
 #include "play.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -101,23 +100,12 @@ void Inspect(const Arguments& /*arguments*/) {
   printf("cupti %s\n", dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD) != nullptr ? "loaded" : "absent");
 }
 
-void ReuseDescriptors(const Arguments& arguments) {
-  const int file = open(arguments.Text(0).c_str(), O_WRONLY | O_CREAT, 0600);
-  if (file < 0) Fail("cannot create " + arguments.Text(0));
-  for (int descriptor = 3; descriptor < 32; descriptor++) dup2(file, descriptor);
-}
-
-void WriteDescriptors(const Arguments& /*arguments*/) {
-  for (int descriptor = 3; descriptor < 32; descriptor++) {
-    if (write(descriptor, ".", 1) != 1) Fail("a descriptor was closed");
-  }
-}
-
 Verbs AllVerbs() {
   Verbs verbs;
   AddCudaVerbs(verbs);
   AddNvtxVerbs(verbs);
   AddSdkVerbs(verbs);
+  AddOsVerbs(verbs);
   verbs["sleep"] = [](auto& a) { std::this_thread::sleep_for(std::chrono::milliseconds(a.Number(0, 0))); };
   verbs["say"] = [](auto& a) { puts(a.Text(0).c_str()); };
   verbs["wait"] = [](auto&) { std::cin.ignore(256, '\n'); };
@@ -125,8 +113,6 @@ Verbs AllVerbs() {
   verbs["step-clock"] = [](auto& a) { wall_clock_step += std::stol(a.Text(0)); };
   verbs["exit"] = [](auto& a) { exit(std::stoi(a.Text(0))); };
   verbs["_exit"] = [](auto& a) { _exit(std::stoi(a.Text(0))); };
-  verbs["reuse-descriptors"] = ReuseDescriptors;
-  verbs["write-descriptors"] = WriteDescriptors;
   verbs["inspect"] = Inspect;
   return verbs;
 }

@@ -24,6 +24,7 @@ using Verbs = std::map<std::string, std::function<void(const Arguments&)>>;
 void AddCudaVerbs(Verbs& verbs);
 void AddNvtxVerbs(Verbs& verbs);
 void AddSdkVerbs(Verbs& verbs);
+void AddOsVerbs(Verbs& verbs);
 
 // A symbol of the library that a variable names, or null if the variable is unset.
 void* Injected(const char* variable, const char* symbol);
