@@ -3,9 +3,17 @@
 # gpu-check.sh --bench ...  runs bench/overhead instead, with those arguments
 # gpu-check.sh --pack       writes dist/gpu-check.tar.gz, which does the same on a machine without Go:
 #                           unpack it, and run gpu-check/scripts/gpu-check.sh
+# gpu-check.sh --pack-wheel writes dist/gpu-check-wheel.tar.gz, likewise, for the one check `wheel`
 # $PYTHON (default python3) needs PyTorch, Triton, JAX and uvloop, and PATH needs nvcc, cuobjdump and ncu.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+pack() { # FILE MEMBER...
+  mkdir -p dist
+  tar --create --gzip --file "$1" --transform 's,^,gpu-check/,S' --exclude __pycache__ gpucheck scripts/gpu-check.sh "${@:2}"
+  echo "wrote $1"
+  exit
+}
 
 if [[ -f go.mod ]]; then
   # OpenTelemetry's SDK is pure Python, so this copy serves any interpreter.
@@ -17,18 +25,19 @@ if [[ -f go.mod ]]; then
   cp -R "$site"/{opentelemetry,importlib_metadata,zipp,typing_extensions}* build/site
 fi
 
-if [[ ${1:-} == --pack ]]; then
-  mkdir -p dist
-  tar --create --gzip --file dist/gpu-check.tar.gz --transform 's,^,gpu-check/,' --exclude __pycache__ \
-    bin lib build/{example-go,demo,site} builder-config.yaml deploy sdk/python/gpuspan probe/include gpucheck \
-    bench/overhead scripts/gpu-check.sh
-  echo "wrote dist/gpu-check.tar.gz"
-  exit
-fi
-
 program=gpucheck/run.py
-if [[ ${1:-} == --bench ]]; then
-  program=bench/overhead/run.py
-  shift
-fi
+case ${1:-} in
+  --pack)
+    pack dist/gpu-check.tar.gz bin lib build/{example-go,demo,site} builder-config.yaml deploy sdk/python/gpuspan \
+      probe/include bench/overhead
+    ;;
+  --pack-wheel)
+    make -C packaging wheel
+    pack dist/gpu-check-wheel.tar.gz build/site dist/gpuspan-*_"$(uname -m)".whl
+    ;;
+  --bench)
+    program=bench/overhead/run.py
+    shift
+    ;;
+esac
 PYTHONPATH=$PWD/build/site${PYTHONPATH:+:$PYTHONPATH} exec "${PYTHON:-python3}" "$program" "$@"
