@@ -38,7 +38,7 @@ class Launch:
     environment: dict[str, str] = field(default_factory=dict)
     worker_flags: list[str] = field(default_factory=list)
     collector_pid: Optional[int] = None
-    tally: Callable[[], Tally] = Tally  # once the program has ended
+    tally: Optional[Callable[[], Tally]] = None  # once the program has ended
 
 
 def untraced(_: Place) -> Launch:

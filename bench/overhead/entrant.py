@@ -17,7 +17,6 @@ from usage import Usage, family, usage
 
 HERE = Path(__file__).resolve().parent
 PATIENCE = 120
-EXIT_SECONDS = 15
 FIRST_KERNEL = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).storm(1))"
 
 
@@ -74,14 +73,12 @@ class Entrant:
         beside = family(self.process.pid) - family(self.pid)
         return usage([self.pid]), usage(beside | ({self.launch.collector_pid} if self.launch.collector_pid else set()))
 
-    def warm_up(self, workloads: list[str]) -> None:
-        self.ask(workloads)
-
     def begin(self) -> None:
         self.before = self.usage()
 
     def take_turn(self, workload: str) -> None:
-        self.result.turns.setdefault(workload, []).append(self.ask(workload))
+        seconds = self.ask(workload)
+        self.result.turns.setdefault(workload, []).append(seconds)
 
     def end(self) -> None:
         (program, beside), result = self.usage(), self.result
@@ -91,8 +88,10 @@ class Entrant:
         self.connection.send(None)
 
     def wait(self) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(EXIT_SECONDS)
+        if self.launch.tally:
+            self.process.wait(PATIENCE)
+        self.kill()  # A peer's report takes minutes to write, and is no part of a step's time.
 
     def count(self) -> None:
-        self.result.work, self.result.lost = self.launch.tally()
+        if self.launch.tally:
+            self.result.work, self.result.lost = self.launch.tally()

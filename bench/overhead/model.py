@@ -29,6 +29,10 @@ class Model:
             self.batch = torch.randint(VOCABULARY, TRAINING_BATCH)
             # With a ready mask the model never reads from the GPU, which a graph's capture forbids.
             self.mask = torch.zeros((1, 1, 1, 1))
+        # Starts the backward pass's thread and loads the optimizer's code, with next to no memory.
+        scale = self.layers.norm.weight
+        scale.float().pow(2).mean().backward()
+        torch.optim.AdamW([scale], fused=True).step()
         self.decode()
         self.graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(self.graph):

@@ -35,6 +35,10 @@ def percentile(turns: Turns, share: float) -> float:
     return steps[math.ceil(share * len(steps)) - 1]
 
 
+def spread(turns: Turns) -> str:
+    return f"{1e3 * percentile(turns, 0.5):.2f} / {1e3 * percentile(turns, 0.99):.2f}"
+
+
 def cell(value: Optional[float], form: str) -> str:
     return "" if value is None else format(value, form)
 
@@ -47,7 +51,7 @@ def table(heads: list[str], rows: dict[str, list[str]]) -> str:
 
 def costs(result: Result, baseline: Result) -> list[str]:
     added_start = None
-    if result.start_seconds:
+    if result.start_seconds and baseline.start_seconds:
         added_start = 1e3 * statistics.median(a - b for a, b in zip(result.start_seconds, baseline.start_seconds))
     return [
         cell(result.program_cpu, ".1f"),
@@ -63,16 +67,14 @@ def costs(result: Result, baseline: Result) -> list[str]:
 def markdown(results: dict[str, Result]) -> str:
     baseline = results[BASELINE]
     whole = {name: result for name, result in results.items() if not result.failure}
-    titles = [WORKLOADS[name].title for name in baseline.turns]
+    workloads = [workload for workload in baseline.turns if all(workload in r.turns for r in whole.values())]
+    titles = [WORKLOADS[workload].title for workload in workloads]
     added = {
-        name: [f"{overhead(turns, baseline.turns[workload]):+.1%}" for workload, turns in result.turns.items()]
+        name: [f"{overhead(result.turns[workload], baseline.turns[workload]):+.1%}" for workload in workloads]
         for name, result in whole.items()
         if name != BASELINE
     }
-    times = {
-        name: [f"{1e3 * percentile(t, 0.5):.2f} / {1e3 * percentile(t, 0.99):.2f}" for t in result.turns.values()]
-        for name, result in whole.items()
-    }
+    times = {name: [spread(result.turns[workload]) for workload in workloads] for name, result in whole.items()}
     heads = ["program's CPU, s", "CPU beside it, s", "program's MiB", "MiB beside it", "added start-up, ms"]
     parts = [
         "Time added to a step:",

@@ -58,7 +58,7 @@ class Race:
     def attempt(self, name: str, action: Callable[[], object]) -> None:
         try:
             action()
-        except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
+        except (RuntimeError, OSError, subprocess.SubprocessError) as error:
             if name == BASELINE:
                 sys.exit(f"nothing can be compared, since the untraced program failed: {error}")
             self.results[name].failure = str(error)
@@ -80,8 +80,6 @@ class Race:
         self.say("starting the workers")
         self.each(partial(Entrant.start, core=max(os.sched_getaffinity(0))))
         self.each(Entrant.connect)
-        self.say("warming up")
-        self.each(partial(Entrant.warm_up, workloads=workloads))
         self.each(Entrant.begin)
         for workload in workloads:
             self.say(WORKLOADS[workload].title)
@@ -118,7 +116,10 @@ def main() -> int:
             (out / name).mkdir()
             place = Place(out / name, sockets / f"{name}.sock", backend, floor, cleanup)
             race.attempt(name, partial(race.enter, name, place, storm))
-        race.run(list(dict.fromkeys(args.workloads)), args.scale)
+        try:
+            race.run(list(dict.fromkeys(args.workloads)), args.scale)
+        except KeyboardInterrupt:
+            race.say("interrupted; this is what was measured")
     (out / "results.json").write_text(json.dumps(race.results, default=dataclasses.asdict))
     race.say(f"every step's time is in {out}/results.json")
     gpu = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]

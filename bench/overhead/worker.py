@@ -74,16 +74,10 @@ def main() -> None:
         profile.start()
 
     with Client(args.address) as driver:
+        os.sched_setaffinity(0, {args.core})  # this thread alone, now that the others have started
         driver.send(os.getpid())
-        # The first turns start every thread, which would otherwise inherit the one core.
-        for name in driver.recv():
-            steps.turn(name)
-        os.sched_setaffinity(0, {args.core})
-        driver.send(None)
         while name := driver.recv():
             driver.send(steps.turn(name))
-    if args.profiler:
-        os._exit(0)  # Their reports take minutes to write, and are not part of the step's time.
 
 
 if __name__ == "__main__":
