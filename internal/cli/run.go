@@ -90,7 +90,7 @@ func record(cmd *cobra.Command, program launch.Program, signals *launch.Signals,
 		return 0, err
 	}
 	endpoint := filepath.Join(folder, "probe.sock")
-	metrics := sampler.New(recorder, nvml.New(device.Request{Interval: sampler.Interval}, zap.NewNop()))
+	metrics := sampler.New(recorder, nvml.New(device.Request{Interval: sampler.Interval, Brief: true}, zap.NewNop()))
 	server, err := probeserver.Start(endpoint, probeserver.DefaultSettings(), metrics)
 	if err != nil {
 		return 0, errors.Join(err, recorder.Finish())

@@ -28,6 +28,8 @@ type Request struct {
 	Interval time.Duration
 	// Fields are wanted beyond those in the table.
 	Fields []DCGMField
+	// Brief asks only for what changes from one moment to the next: load, memory, power, temperature, the SM clock and throttling.
+	Brief bool
 }
 
 // Deadline is how long a call may take before its GPU counts as hung. A healthy GPU answers in milliseconds.

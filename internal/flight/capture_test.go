@@ -89,7 +89,7 @@ type kernelList struct {
 func (k *kernelList) Work(w *correlate.Work) {
 	name := w.Shape.Kernel.Symbol
 	if w.Call.Stack != nil {
-		name = w.Call.Stack.Name + "/" + name
+		name = w.Call.Stack.Range.Name + "/" + name
 	}
 	k.names = append(k.names, name)
 }

@@ -39,7 +39,11 @@ type Source struct {
 
 // New returns a source that loads NVML at its first Read.
 func New(request device.Request, log *zap.Logger) *Source {
-	return &Source{log: log, request: request, queries: slices.Concat(queries, extraQueries(request.Fields))}
+	asked := slices.Concat(queries, extraQueries(request.Fields))
+	if request.Brief {
+		asked = slices.DeleteFunc(asked, func(q query) bool { return q.maxAge != never })
+	}
+	return &Source{log: log, request: request, queries: asked}
 }
 
 // Read returns a reading of each GPU, with values if it answered in time. The error names what failed.
