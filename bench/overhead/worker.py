@@ -74,10 +74,12 @@ def main() -> None:
         profile.start()
 
     with Client(args.address) as driver:
+        cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, {args.core})  # this thread alone, now that the others have started
         driver.send(os.getpid())
         while name := driver.recv():
             driver.send(steps.turn(name))
+        os.sched_setaffinity(0, cores)  # all exit at once
 
 
 if __name__ == "__main__":
