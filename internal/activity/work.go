@@ -96,4 +96,17 @@ type GraphNode struct {
 	ID          uint64
 	CopyOf      uint64
 	Correlation uint32
+	// Origin, if set, says outright what the rest would. It holds for the work that follows it, which runs under ID.
+	Origin *NodeOrigin
+}
+
+// A NodeOrigin is the ranges under which a node was captured, outermost first. None means unknown.
+type NodeOrigin struct {
+	Ranges []NodeRange
+}
+
+// A NodeRange is a range that has a name but no times.
+type NodeRange struct {
+	Name   string
+	Origin Origin
 }

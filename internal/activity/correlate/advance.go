@@ -156,7 +156,9 @@ func (j *Join) release(w *Work) {
 		j.process.Gaps[LateWork]++
 	}
 	j.released = max(j.released, w.Start)
-	if w.Node != 0 && w.Kind != activity.KindGraph {
+	if w.origin != nil {
+		w.Captured = w.origin.stack
+	} else if w.Node != 0 && w.Kind != activity.KindGraph {
 		w.Captured = j.graphs.captured(w.Node)
 	}
 	if len(j.windows) > 0 {

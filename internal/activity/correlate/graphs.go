@@ -24,13 +24,17 @@ type node struct {
 
 // graphs remembers under which ranges the nodes of CUDA graphs were captured.
 type graphs struct {
-	nodes    recent.Map[uint64, *node]
+	nodes recent.Map[uint64, *node]
+	// origins are what the probe has said outright, by the ids under which nodes run. They override nodes.
+	origins  recent.Map[uint64, *node]
 	awaiting []awaitedNode
 	// copies are the latest nodes, as long as each was a copy.
 	copies []uint64
 }
 
-func newGraphs() graphs { return graphs{nodes: recent.New[uint64, *node](maxNodes)} }
+func newGraphs() graphs {
+	return graphs{nodes: recent.New[uint64, *node](maxNodes), origins: recent.New[uint64, *node](maxNodes)}
+}
 
 // An awaitedNode has not met the call that captured it yet.
 type awaitedNode struct {
@@ -41,6 +45,15 @@ type awaitedNode struct {
 
 func (g *graphs) add(n activity.GraphNode, now int64) {
 	added := &node{}
+	if n.Origin != nil {
+		for _, named := range n.Origin.Ranges {
+			r := &Range{}
+			r.Name, r.Op = nameRange(&activity.Event{Name: named.Name, Origin: named.Origin})
+			added.stack = &Stack{Range: r, Outer: added.stack}
+		}
+		g.origins.Put(n.ID, added)
+		return
+	}
 	if original := g.nodes.Get(n.CopyOf); original != nil {
 		if added.copyOf = original; original.copyOf != nil {
 			added.copyOf = original.copyOf

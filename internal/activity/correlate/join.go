@@ -131,7 +131,9 @@ func (j *Join) Call(c *activity.Call) {
 
 // Work implements activity.Sink.
 func (j *Join) Work(w *activity.Work) {
-	j.work.push(w)
+	if j.work.push(w); w.Node != 0 && w.Kind != activity.KindGraph {
+		j.work.held[j.work.len()-1].origin = j.graphs.origins.Get(w.Node)
+	}
 	j.heard(w.End, j.work.len())
 }
 

@@ -11,6 +11,8 @@ func (d *Decoder) readOther(kind uint64, f *fields) {
 		d.readShape(f)
 	case typeCode:
 		d.readCode(f)
+	case typeOrigin:
+		d.readNodeOrigin(f)
 	case typeProperty:
 		if source := f.u(); source <= uint64(activity.Setting) {
 			deliver(f, d.sink.Property, activity.Property{

@@ -92,6 +92,10 @@ func (e *Encoder) shape(s *activity.Shape) uint64 {
 
 // GraphNode implements activity.Sink.
 func (e *Encoder) GraphNode(n activity.GraphNode) {
+	if n.Origin != nil {
+		e.nodeOrigin(n.ID, n.Origin.Ranges)
+		return
+	}
 	e.u(n.ID, uint64(n.Correlation), n.CopyOf)
 	e.end(typeGraphNode)
 }

@@ -33,6 +33,7 @@ const (
 	typeShape
 	typeCode
 	typeSample
+	typeOrigin
 )
 
 const (

@@ -146,6 +146,9 @@ func (t *openThread) unwind(e *activity.Event) {
 func (s *openState) repeat(to activity.Sink, time int64) {
 	segment := s.segment
 	segment.Time, segment.Resumed = max(time, segment.Time), true
+	if s.counts.Made > 0 {
+		segment.Earlier = s.counts // what is left out is no concern of the reader's
+	}
 	to.Segment(segment)
 	to.Clock(s.clock)
 	for _, p := range s.properties {

@@ -7,7 +7,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
 
-// maxDefinitions bounds the bytes of code and of graph nodes that a Prologue keeps, each.
+// maxDefinitions bounds the bytes of code, of graph nodes and of origins that a Prologue keeps, each.
 const maxDefinitions = 8 << 20
 
 // prologueFrames is the room that a Prologue takes in a process's sequence.
@@ -19,7 +19,8 @@ type Prologue struct {
 	decoder *Decoder
 	open    openState
 	shapes  map[uint64][]byte
-	codes   []byte // whole records, as are nodes
+	origins []byte
+	codes   []byte // whole records, as are origins and nodes
 	nodes   []byte
 }
 
@@ -50,10 +51,12 @@ func (p *Prologue) Absorb(frame Frame) {
 			}
 		case kind == typeCode:
 			p.codes = appendBounded(p.codes, whole)
+		case kind == typeOrigin:
+			p.origins = appendLatest(p.origins, whole)
 		case kind == typeGraphNode:
 			p.nodes = appendBounded(p.nodes, whole)
 		case kind == typeProcess:
-			p.shapes, p.codes = map[uint64][]byte{}, nil
+			p.shapes, p.origins, p.codes = map[uint64][]byte{}, nil, nil
 			fallthrough
 		case kind < typeCall || kind >= typeEvent:
 			d.record(kind, &body, frame.Sequence())
@@ -66,6 +69,14 @@ func appendBounded(kept, record []byte) []byte {
 		return kept
 	}
 	return append(kept, record...)
+}
+
+// appendLatest is for records that replace earlier ones, so that keeping only the old would be wrong.
+func appendLatest(kept, record []byte) []byte {
+	if len(kept)+len(record) > maxDefinitions || len(record) > 2*maxText {
+		kept = kept[:0]
+	}
+	return appendBounded(kept, record)
 }
 
 // Frames returns a segment that opens at a time, no earlier than any absorbed
@@ -91,6 +102,7 @@ func (p *Prologue) Frames(process activity.ProcessID, time int64) []Frame {
 		e.raw(p.shapes[id])
 	}
 	e.raw(p.nodes)
+	e.raw(p.origins)
 	e.Close()
 	for i, frame := range frames {
 		frame.seal(process, d.sequence+prologueFrames-uint64(len(frames)-i))

@@ -78,6 +78,7 @@ func everyRecord(sink activity.Sink) {
 	s.Work(&activity.Work{Kind: activity.KindMemset, Start: 2, End: 3, Bytes: 4, Device: 3})
 	s.Work(&activity.Work{Kind: activity.KindGraph, Start: 2, End: 3, Node: 6})
 	s.GraphNode(activity.GraphNode{ID: 1, CopyOf: 2, Correlation: 3})
+	s.GraphNode(activity.GraphNode{ID: 4, Origin: &activity.NodeOrigin{Ranges: []activity.NodeRange{{Name: "step"}, {Name: "mm", Origin: activity.OriginOp}}}})
 	s.Pause(activity.Pause{Start: 7, End: 8, Reason: activity.PauseIdle})
 	s.Interval(7, 9, 100, 12)
 	sink.(activity.CaptureSink).CaptureEnd("no CUPTI")
