@@ -1,0 +1,190 @@
+"""A CUDA C++ program has the same output and exit status traced as untraced, whatever it or the collector does."""
+
+import glob
+import shutil
+import signal
+import subprocess
+from collections import Counter
+
+import otlp
+import restarts
+from harness import GPUSPAN, check, together, wait_for
+
+NODES = {"nodes": []}
+CONTINUOUS = {**NODES, "whole": ["--api=launches", "--graphs=whole"]}
+NO_SHIM = {"no-preload": ["--no-preload"]}
+OTHER_MODES = {
+    "sampled": ["--mode=sampled", "--share=0.5", "--graphs=sampled", "--api=launches"],
+    "on_demand": ["--mode=on_demand"],
+    "light": ["--mode=light"],
+}
+TRACE = {"TRACEPARENT": f"00-{'1' * 32}-{'1' * 16}-01"}
+
+
+def launches(run, recording):
+    """How often each scene's kernel ran."""
+    rows = run.kernels(recording, "--by", "kernel")
+    return {int(row["kernel"].split("<")[1][0]): row["occurrences"] for row in rows if "mix<" in row["kernel"]}
+
+
+def build(run):
+    return run.compile("survivor.cu", "-ldl")
+
+
+@check("survival-graphs-threads-forks")
+def scenes(run):
+    program = [build(run), "captures", "update", "conditional", "threads", "forks"]
+    runs = run.survives(program, {**CONTINUOUS, **NO_SHIM, **OTHER_MODES})
+    eager = {4: 32 * 400, 5: 300, 6: 10}
+    for way in ("nodes", "no-preload"):
+        run.equal(launches(run, runs[way][0]), {1: 36, 2: 30, 3: 15, **eager}, f"kernels, {way}")
+    run.equal(launches(run, runs["whole"][0]), eager, "kernels outside graphs")
+    graphs = sum(s.activity == "graph" for s in otlp.spans(run.export(runs["whole"][0])))
+    run.equal(graphs, 12 + 10 + 3, "graphs traced whole")
+
+
+@check("survival-exits")
+def exits(run):
+    program = build(run)
+    statuses = {"exit-thread": 5, "exit-running": 6, "exit-capturing": 7, "exit-handler": 8, "_exit": 9}
+
+    def end(scene):
+        ways = {**NODES, **OTHER_MODES} if scene in ("exit-running", "exit-capturing") else NODES
+        runs = run.survives([program, "plain", scene], ways, statuses[scene], scene)
+        run.equal(launches(run, runs["nodes"][0]), {6: 10}, f"kernels before {scene}")
+
+    together(end, statuses)
+
+
+@check("survival-signals")
+def signals(run):
+    program = build(run)
+    fatal = {"sigterm": signal.SIGTERM, "sigkill": signal.SIGKILL, "abort": signal.SIGABRT}
+
+    def end(scene):
+        recording, got = run.survives([program, "plain", "rest", scene], NODES, 128 + fatal[scene], scene, TRACE)["nodes"]
+        run.equal(launches(run, recording), {6: 10}, f"kernels before {scene}")
+        run.expect("without a last flush" in got.stderr, f"no warning after {scene}: {got.stderr}")
+        (summary,) = (s for s in otlp.spans(run.export(recording)) if s.activity == "summary")
+        run.equal(summary.attributes.get("gpu.summary.cut_off"), True, f"the mark after {scene}")
+
+    together(end, fatal)
+
+
+@check("survival-fault")
+def fault(run):
+    program = run.compile("illegal.cu", "-ldl")
+
+    def variant(name):
+        ways = {"nodes": ["--api=launches"], **(OTHER_MODES if name == "later" else {})}
+        recording, got = run.survives([program, name], ways, 3, name)["nodes"]
+        run.expect("request 3: cudaErrorIllegalAddress" in got.stdout, f"{name} printed {got.stdout}")
+        spans = otlp.spans(run.export(recording))
+        errors = {(s.trace[0], s.name, s.attributes["error.type"]) for s in spans if "error.type" in s.attributes}
+        run.expect(("3", "cudaStreamSynchronize", "cudaErrorIllegalAddress") in errors, f"{name}: errors {errors}")
+        blamed = {s.trace[0] for s in spans if "gpu.summary.fault" in s.attributes}
+        run.equal(blamed, {"1", "2"} if name == "beside" else {"2"}, f"{name}: the requests that may have faulted")
+
+    together(variant, ["at-once", "later", "beside"])
+
+
+@check("survival-read-only")
+def read_only(run):
+    # Only the program's own view of the mounts changes.
+    remount = 'for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$m" 2>/dev/null; done'
+    confined = ["unshare", "--mount", "sh", "-c", f'{remount}; ! touch a /tmp/a 2>/dev/null && exec "$@"', "sh"]
+    runs = run.survives([*confined, build(run), "plain", "update"], NODES)
+    run.equal(launches(run, runs["nodes"][0]), {2: 30, 6: 10}, "kernels")
+
+
+def facts(kernel):
+    return {key: value for key, value in kernel.attributes.items() if key.startswith(("gpu.kernel.", "hw."))}
+
+
+@check("survival-collector")
+def collector(run):
+    program, steps = [build(run), "steps"], [1, 2, 20000, 3, 4]
+    want = subprocess.run(program, input="".join(f"{n}\n" for n in steps), capture_output=True, text=True).stdout
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with restarts.node(run) as node, subprocess.Popen([*node.attach, "--graphs=nodes", "--", *program], **pipes) as traced:
+        got = [traced.stdout.readline()]
+
+        def step():
+            traced.stdin.write(f"{steps[len(got) - 1]}\n")
+            got.append(traced.stdout.readline())
+
+        step()  # absent
+        with node.collector():  # late, and then stopped in good order
+            wait_for(lambda: node.counts()["received"], "the first step")
+        before = [s for s in node.spans() if s.activity == "kernel"]
+        with node.collector() as process:
+            wait_for(lambda: node.counts()["made"], "the probe connect")
+            step()
+            process.send_signal(signal.SIGSTOP)
+            step()
+            process.kill()
+        step()  # absent again
+        node.batches.clear()
+        with node.collector():
+            wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
+            step()
+            got.append(traced.communicate()[0])
+            wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
+            counts = node.counts()
+        spans = node.spans()
+
+    run.equal(("".join(got), traced.returncode), (want, 0), "output and status")
+    run.equal(counts["received"] + sum(restarts.dropped(counts).values()), counts["made"], "the last collector's counts")
+    run.equal(Counter(facts(k)["gpu.kernel.name"].split("<")[1][0] for k in before), {"7": 1, "8": 2}, "kernels that a late collector got")
+    last = sorted((s for s in spans if s.activity == "kernel"), key=lambda k: k.start)[-6:]
+    run.equal({(k.trace, k.parent.parent.name) for k in last}, {("1" * 32, "steps")}, "context and region")
+    known = [facts(k) for k in before]
+    run.equal([facts(k) for k in last if facts(k) not in known], [], "kernels whose facts changed")
+    run.equal({facts(k).get("gpu.kernel.tensor_core_evidence") for k in last}, {"machine_code"}, "evidence")
+    marks = {key for s in spans for key in s.attributes} & {"gpu.summary.cut_off", "gpu.summary.dropped.collector_lost"}
+    run.equal(len(marks), 2, "marks of the crash")
+    run.note(f"the last collector counted {dict(counts)}")
+
+
+NSYS = "/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"
+
+
+def both_orders(run, tool, program):
+    """The outcomes of a program under a tool alone, with gpuspan outside the tool, and with it inside."""
+
+    def ours(name):
+        return [GPUSPAN, "run", "--output", run.folder / f"{name}.gpuspan", "--"]
+
+    commands = [tool("alone"), [*ours("outside"), *tool("outside")], [*tool("inside"), *ours("inside")]]
+    return dict(zip(["alone", "outside", "inside"], (run.outcome(*command, *program) for command in commands)))
+
+
+@check("survival-ncu")
+def ncu(run):
+    def tool(name):
+        metric = ["--metrics", "launch__grid_size", "--clock-control", "none"]
+        return ["ncu", *metric, "--target-processes", "all", "--csv", "--log-file", f"{name}.csv"]
+
+    program = [build(run), "plain"]
+    want = run.command(*program)
+    for name, got in both_orders(run, tool, program).items():
+        run.equal(got[:2], (want, 0), f"output and status, {name}")
+        run.equal((run.folder / f"{name}.csv").read_text().count("mix<6>"), 10, f"kernels that ncu saw, {name}")
+        run.note(f"{name}: {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}")
+
+
+@check("survival-nsys")
+def nsys(run):
+    path = shutil.which("nsys") or max(glob.glob(NSYS))
+
+    def tool(name):
+        return [path, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--output", name]
+
+    program = [build(run), "plain", "update"]
+    want = run.command(*program)
+    outcomes = both_orders(run, tool, program)
+    for name, got in outcomes.items():
+        run.expect(want in got.stdout and got.status == outcomes["alone"].status, f"{name}: {str(got)[-600:]}")
+        reports = [*run.folder.glob(f"{name}.qdstrm"), *run.folder.glob(f"{name}.nsys-rep")]
+        run.expect(any(b"mixILi6" in r.read_bytes() for r in reports), f"nsys saw no kernel, {name}")
+        run.note(f"{name}: {[r.stat().st_size for r in reports]} {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}")

@@ -1,0 +1,56 @@
+"""PyTorch and JAX programs have the same output and exit status traced as untraced."""
+
+import functools
+import os
+import sys
+
+import otlp
+from checks.survival import CONTINUOUS, NODES, OTHER_MODES, TRACE
+from harness import PROGRAMS, ROOT, check, python
+
+CUDA_12 = ROOT / "build/cuda-12"
+
+
+def occurrences(run, recording, word):
+    return sum(row["occurrences"] for row in run.kernels(recording) if word in row["kernel"])
+
+
+@check("survival-workers")
+def workers(run):
+    runs = run.survives(python("workers.py"), {**NODES, "sampled": OTHER_MODES["sampled"]}, status=5)
+    run.equal(occurrences(run, runs["nodes"][0], "BitwiseXor"), 4 * 16, "kernels, one for each batch")
+
+
+@check("survival-torchrun")
+def torchrun(run):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    runs = run.survives([*launcher, "--nproc-per-node=2", PROGRAMS / "all_reduce.py"], NODES)
+    run.equal(occurrences(run, runs["nodes"][0], "AllReduce"), 2 * (5 + 3), "collectives")
+
+
+def own_profiler(framework, run):
+    env = {**TRACE, "PYTHONPATH": str(ROOT / "sdk/python")}
+    ways = {"whole": CONTINUOUS["whole"], "sampled": OTHER_MODES["sampled"]}
+    recording, got = run.survives(python("profiled.py", framework), ways, env=env)["whole"]
+    run.equal(got.stdout.split()[:1], ["6"], "kernels that the profiler saw")
+    spans = otlp.spans(run.export(recording))
+    for region, count in ("before", 5), ("after", 7):
+        ranges = [s for s in spans if s.name == region]
+        work = [w for r in ranges for w in r.below("kernel") + r.below("graph")]
+        run.equal(len(work), count, f"launches {region} the profiler")
+        start, end = min(r.start for r in ranges), max(r.end for r in ranges)
+        run.expect(all(start <= w.start <= w.end <= end + 1e6 for w in work), f"work lies outside the region {region}")
+    run.expect(any("gpu.summary.untraced_ns" in s.attributes for s in spans), "the gap is not marked")
+
+
+for name in "torch", "jax":
+    check(f"survival-profiler-{name}")(functools.partial(own_profiler, name))
+
+
+@check("survival-cuda-12-and-13")
+def two_versions(run):
+    program = python("two_runtimes.py", CUDA_12 / "libcudart.so.12", CUDA_12 / "libcupti.so.12")
+    recording, _ = run.survives(program, NODES, env={"LD_LIBRARY_PATH": f"{CUDA_12}:{os.getenv('LD_LIBRARY_PATH', '')}"})["nodes"]
+    run.equal(occurrences(run, recording, "BitwiseXor"), 1, "CUDA 13's kernel")
+    memsets = [s.attributes["gpu.memset.bytes"] for s in otlp.spans(run.export(recording)) if s.activity == "memset"]
+    run.expect(777 in memsets, f"CUDA 12's memset is not among {memsets}")
