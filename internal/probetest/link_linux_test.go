@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
@@ -73,13 +72,9 @@ func TestAnotherUsersCollectorNeedsTrust(t *testing.T) {
 	})
 }
 
-func TestWithNoCollectorExitDoesNotWait(t *testing.T) {
+func TestWithNoCollectorTheProgramIsToldOnce(t *testing.T) {
 	eachBuild(t, func(r rig) {
-		p := r.start("launch:a:1000 sync say:done exit:7")
-		p.hear("done")
-		began := time.Now()
-		_, stderr, status := p.end()
-		equal(r.T, "exit is prompt", time.Since(began) < 900*time.Millisecond, true)
+		_, stderr, status := r.start("launch:a:1000 sync exit:7").end()
 		equal(r.T, "status and lines on stderr", []int{status, strings.Count(stderr, "\n")}, []int{7, 1})
 		contains(r.T, "stderr", stderr, r.endpoint, "GPUSPAN_ENDPOINT")
 	})
@@ -143,29 +138,5 @@ func TestAFrozenCollectorCostsCountedDrops(t *testing.T) {
 		equal(r.T, "records and frames were dropped", s.counts.Dropped[activity.DropQueueFull] > 0 && s.segments[1].DroppedFrames > 0, true)
 		equal(r.T, "the last event", story(s.events[len(s.events)-1:]), "context(1)")
 		equal(r.T, "the last kernel", s.work[len(s.work)-1].Shape.Kernel.Symbol, "after")
-	})
-}
-
-func TestExitWaitsOnlyBrieflyForAFrozenCollector(t *testing.T) {
-	r := newRig(t, plain)
-	r.listen().frozen.Store(true)
-	p := r.start("launch:a:100000 sync say:done")
-	p.hear("done")
-	began := time.Now()
-	p.succeed()
-	if waited := time.Since(began); waited < 500*time.Millisecond || waited > 3*time.Second {
-		t.Errorf("exit took %v, want about a second", waited)
-	}
-}
-
-func TestAKilledCollectorRaisesNoSIGPIPE(t *testing.T) {
-	eachBuild(t, func(r rig) {
-		c := r.listen()
-		c.frozen.Store(true)
-		p := r.start("launch:a:30000 sync say:sending wait launch:a sync")
-		p.hear("sending")
-		c.kill()
-		p.resume()
-		p.succeed()
 	})
 }

@@ -97,12 +97,16 @@ type program struct {
 
 func (r rig) start(script string, env ...string) *program {
 	r.Helper()
+	return r.startUntraced(script, append([]string{"CUDA_INJECTION64_PATH=" + r.build.probe(), "NVTX_INJECTION64_PATH=" + r.build.probe()}, env...)...)
+}
+
+func (r rig) startUntraced(script string, env ...string) *program {
+	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	r.Cleanup(cancel)
 	p := &program{T: r.T, cmd: exec.CommandContext(ctx, filepath.Join(r.build.folder(), "play"), strings.Fields(script)...)}
 	p.cmd.Dir = filepath.Join(root, "probe", "testdata")
 	p.cmd.Env = append([]string{
-		"CUDA_INJECTION64_PATH=" + r.build.probe(), "NVTX_INJECTION64_PATH=" + r.build.probe(),
 		"GPUSPAN_ENDPOINT=" + r.endpoint, "GPUSPAN_CUPTI=" + r.build.folder(),
 		// ASan wants to be the first library, and the shim is. The probe frees nothing at exit, on purpose.
 		"ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0",

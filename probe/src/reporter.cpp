@@ -32,7 +32,8 @@ void Reporter::Run() {
   try {
     while (!ended_) {
       const uint64_t requested = requested_.load();
-      Turn(finishing_.load());
+      // A process ends with its last thread, and ours must not keep it alive.
+      Turn(finishing_.load() || IsLastThread());
       if (requested != served_.load()) Drain();
       if (ended_) break;
       served_ = requested;

@@ -83,6 +83,15 @@ std::string ThreadName(uint32_t thread) {
   return size > 0 ? std::string(name, static_cast<size_t>(size) - 1) : std::string();
 }
 
+bool IsLastThread() {
+  // The folder has a link from itself, its parent and each thread. The main thread stays there as a zombie, with no exe.
+  constexpr nlink_t kTwoThreads = 4;
+  struct stat tasks{};
+  char exe = 0;
+  return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == kTwoThreads &&
+         readlink("/proc/self/exe", &exe, 1) < 0 && errno == ENOENT;
+}
+
 std::string Environment(const char* name) {
   const char* value = getenv(name);
   return value != nullptr ? value : "";

@@ -35,6 +35,9 @@ uint32_t ThreadId();
 // Empty if the thread has ended.
 std::string ThreadName(uint32_t thread);
 
+// Whether the main thread has left by pthread_exit, and no thread but the caller is left. It opens no descriptor.
+bool IsLastThread();
+
 // Empty if the variable is unset.
 std::string Environment(const char* name);
 
