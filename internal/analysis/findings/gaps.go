@@ -61,7 +61,7 @@ func (t *Tracker) holdUp(w *correlate.Work, idleFrom int64, first bool) (h holdU
 func (t *Tracker) chargeGap(w *correlate.Work, l *Ledger, g *gpu, first bool) (pause int64) {
 	var h holdUp
 	if w.Launched() {
-		h = t.holdUp(w, g.busy, first)
+		h = t.holdUp(w, g.busy, first && t.sawAll(w.Call.Start))
 	}
 	gap := w.Start - g.busy
 	if g.busy == never || gap <= 0 || w.Late || t.holes.near(g.busy, w.Start) {
@@ -87,6 +87,12 @@ func (t *Tracker) chargeGap(w *correlate.Work, l *Ledger, g *gpu, first bool) (p
 		l.launchGaps.add(tally{1, gap})
 	}
 	return min(gap, maxPause)
+}
+
+// sawAll reports whether a kernel that is new to the Tracker at some time is new to the process too.
+func (t *Tracker) sawAll(until int64) bool {
+	p := t.process
+	return !p.Rejoined && p.Untraced(p.Start, until) == 0
 }
 
 func (s *syncs) charge(idle int64, h *holdUp) {

@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 )
 
 // holeReach is how far ahead one look for holes goes. A look costs too much to take for each gap.
 const holeReach = int64(10 * time.Millisecond)
 
-// holes knows the times whose gaps prove nothing: records were lost, nothing was traced, or the profiler had the GPU.
+// holes knows the times whose gaps prove nothing: records were lost, not all was traced, or the profiler had the GPU.
 type holes struct {
 	process *correlate.Process
 	// found is the answer for the times from start to end.
@@ -22,7 +23,7 @@ func (h *holes) near(start, end int64) bool {
 	if start < h.start || end > h.end {
 		p := h.process
 		h.start, h.end = start, end+holeReach
-		h.found = p.DroppedAround(h.start, h.end) > 0 || p.Untraced(h.start, h.end) > 0 || p.ProfilerTime(h.start, h.end) > 0
+		h.found = p.DroppedAround(h.start, h.end) > 0 || p.Untraced(h.start, h.end) > 0 || p.ProfilerTime(h.start, h.end) > 0 || estimate.Light(p)
 	}
 	return h.found
 }

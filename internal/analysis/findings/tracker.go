@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/recent"
 )
 
 const (
@@ -29,9 +30,16 @@ type Tracker struct {
 	ops       map[opName]*op
 	lastRange *correlate.Range
 	lastOp    *op
+	cells     recent.Cache[activity.Shape, ledgerCell]
 
 	// unwanted takes the work that has no ledger.
 	unwanted Ledger
+}
+
+// A ledgerCell is where a shape was last charged.
+type ledgerCell struct {
+	ledger *Ledger
+	cell   *cell
 }
 
 // NewTracker returns the Tracker for a process.
@@ -126,6 +134,7 @@ func (t *Tracker) Profiled(w *correlate.Work, l *Ledger) {
 // Advance follows each batch, as it does for a correlate.Observer.
 func (t *Tracker) Advance(p correlate.Progress) {
 	t.holes.forget()
+	clear(t.cells[:]) // or it would keep ledgers alive
 	t.threads.forget(p.Settled)
 	if t.unwanted.running = nil; len(t.unwanted.cells) == maxCells {
 		t.unwanted = Ledger{}
@@ -143,7 +152,12 @@ func (t *Tracker) cell(w *correlate.Work, l *Ledger) (c *cell, first bool) {
 		return nil, false
 	}
 	key := cellKey{w.Shape, t.op(w.Op()), uint64(w.Device)}
+	cached := t.cells.Slot(w.Shape)
+	if cached.ledger == l && cached.cell.op == key.op && cached.cell.device == key.device {
+		return cached.cell, false
+	}
 	if c = l.index[key]; c != nil {
+		*cached = ledgerCell{l, c}
 		return c, false
 	}
 	k := t.kernels[w.Shape.Kernel.Symbol]

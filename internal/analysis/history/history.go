@@ -19,6 +19,9 @@ const (
 
 // A History is not safe for concurrent use. Its zero value is empty.
 type History struct {
+	// ByGraph has the work that is added from now on tell one graph from another.
+	ByGraph bool
+
 	blocks []*block // oldest first; only the last is open
 	labels labels
 	bytes  int // of the closed blocks
@@ -57,11 +60,21 @@ func (h *History) Add(w *activity.Work) {
 	}
 	b.data = binary.AppendUvarint(b.data, uint64(w.Start-b.last))
 	b.data = binary.AppendUvarint(b.data, uint64(w.End-w.Start))
-	b.data = binary.AppendUvarint(b.data, uint64(h.labels.of(w)))
+	b.data = binary.AppendUvarint(b.data, uint64(h.label(w)))
 	b.last, b.reach = w.Start, max(b.reach, w.End)
 	if b.records++; b.records == blockRecords {
 		h.close(b)
 	}
+}
+
+func (h *History) label(w *activity.Work) int {
+	switch {
+	case w.Kind == activity.KindKernel:
+		return h.labels.ofKernel(w.Shape.Kernel)
+	case w.Kind == activity.KindGraph && h.ByGraph:
+		return h.labels.of(subject{graph: uint32(w.Node), kind: w.Kind})
+	}
+	return int(w.Kind)
 }
 
 func (h *History) close(b *block) {

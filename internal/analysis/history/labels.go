@@ -1,41 +1,51 @@
 package history
 
-import "github.com/gpuspan/gpuspan/internal/activity"
+import (
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/recent"
+)
 
 const (
 	maxLabels = 1 << 14
 	// The first labels are the kinds of work. A kernel has its kind's only past maxLabels.
-	kinds = int(activity.KindGraph) + 1
+	kinds = int(activity.KindInterval) + 1
 )
 
-// labels numbers kernels by their short name.
-type labels struct {
-	kernels  []*activity.Kernel // by label, less kinds
-	byName   map[string]int
-	byKernel map[*activity.Kernel]int
+// A subject is what a label stands for: the kernels of one short name, or else a graph.
+type subject struct {
+	name       string
+	collective bool
+	graph      uint32
+	kind       activity.WorkKind
 }
 
-func (l *labels) len() int { return kinds + len(l.kernels) }
+// labels numbers subjects.
+type labels struct {
+	subjects  []subject // by label, less kinds
+	bySubject map[subject]int
+	byKernel  recent.Cache[activity.Kernel, int]
+}
 
-func (l *labels) of(w *activity.Work) int {
-	if w.Kind != activity.KindKernel {
-		return int(w.Kind)
+func (l *labels) len() int { return kinds + len(l.subjects) }
+
+func (l *labels) ofKernel(k *activity.Kernel) int {
+	label := l.byKernel.Slot(k)
+	if *label == 0 {
+		*label = l.of(subject{name: k.Short, collective: k.Collective, kind: activity.KindKernel})
 	}
-	kernel := w.Shape.Kernel
-	if label, known := l.byKernel[kernel]; known {
+	return *label
+}
+
+func (l *labels) of(s subject) int {
+	if label, known := l.bySubject[s]; known {
 		return label
 	}
-	if l.byName == nil {
-		l.byName = map[string]int{}
+	if l.len() == maxLabels {
+		return int(s.kind)
 	}
-	label, known := l.byName[kernel.Short]
-	if !known && l.len() < maxLabels {
-		label = l.len()
-		l.byName[kernel.Short], l.kernels = label, append(l.kernels, kernel)
+	if l.bySubject == nil {
+		l.bySubject = map[subject]int{}
 	}
-	if l.byKernel == nil || len(l.byKernel) >= 2*maxLabels {
-		l.byKernel = map[*activity.Kernel]int{}
-	}
-	l.byKernel[kernel] = label
-	return label
+	l.bySubject[s], l.subjects = l.len(), append(l.subjects, s)
+	return l.bySubject[s]
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -14,25 +13,15 @@ type Window struct {
 	// Busy is the time in which any work ran, and Gap the longest stretch with none.
 	Busy int64
 	Gap  Gap
-	// Work is by activity.WorkKind. Collectives are among the kernels too.
-	Work        [kinds]Total
-	Collectives Total
-	// Kernels has the most time first. Unnamed means that it and Collectives leave
-	// some out, because the process has too many names.
-	Kernels []Total
+	Totals
+	// Collectives are among the kernels too.
+	Collectives, Intervals Total
+	// Unnamed means that Kernels and Collectives leave some out, because the process has too many names.
 	Unnamed bool
 }
 
 // A Gap is a stretch of time with no work.
 type Gap struct{ Start, Length int64 }
-
-// A Total is a count and a summed duration. Only kernels have a Name.
-type Total struct {
-	Name        string
-	Count, Time int64
-}
-
-func (t *Total) add(u total) { t.Count, t.Time = t.Count+u.count, t.Time+u.time }
 
 // Between returns the window from start up to end.
 func (h *History) Between(start, end int64) Window {
@@ -53,17 +42,35 @@ func (h *History) Between(start, end int64) Window {
 	w := Window{Busy: s.busy, Gap: s.gap, Unnamed: s.sums[activity.KindKernel].count > 0}
 	for label, t := range s.sums {
 		if label < kinds {
-			w.Work[label].add(t)
-		} else if kernel := h.labels.kernels[label-kinds]; t.count > 0 {
-			w.Work[activity.KindKernel].add(t)
-			w.Kernels = append(w.Kernels, Total{kernel.Short, t.count, t.time})
-			if kernel.Collective {
-				w.Collectives.add(t)
-			}
+			w.add(subject{kind: activity.WorkKind(label)}, t, 0)
+		} else if t.count > 0 {
+			w.add(h.labels.subjects[label-kinds], t, s.outside[label])
 		}
 	}
-	slices.SortFunc(w.Kernels, func(a, b Total) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(w.Kernels, byTime)
 	return w
+}
+
+// add takes a subject's total, of whose launches so many lie outside the window.
+func (w *Window) add(of subject, t total, outside float64) {
+	if of.kind == activity.KindInterval {
+		w.Intervals.Add(t.count, t.time)
+		return
+	}
+	w.Work[of.kind].Add(t.count, t.time)
+	switch {
+	case t.label < kinds:
+	case of.kind == activity.KindKernel:
+		w.Kernels = append(w.Kernels, Total{of.name, t.count, t.time})
+	case w.Graphs == nil:
+		w.Graphs = map[uint32]float64{}
+		fallthrough
+	default:
+		w.Graphs[of.graph] = float64(t.count) - outside
+	}
+	if of.collective {
+		w.Collectives.Add(t.count, t.time)
+	}
 }
 
 // A sweep adds up work in order of its start.
@@ -73,6 +80,8 @@ type sweep struct {
 	busy       int64
 	gap        Gap
 	sums       []total
+	// outside sums, by label, the shares of launches that lie beyond the edges.
+	outside map[int]float64
 }
 
 func (h *History) begin(start, end int64) sweep {
@@ -87,6 +96,13 @@ func (s *sweep) idleUntil(time int64) {
 	if time-s.until > s.gap.Length {
 		s.gap = Gap{s.until, time - s.until}
 	}
+}
+
+func (s *sweep) cut(label int, share float64) {
+	if s.outside == nil {
+		s.outside = map[int]float64{}
+	}
+	s.outside[label] += share
 }
 
 func (s *sweep) take(b *block) {
@@ -121,5 +137,8 @@ func (s *sweep) decode(b *block) {
 		s.until = max(s.until, to)
 		s.sums[label].count++
 		s.sums[label].time += to - from
+		if to-from < end-start {
+			s.cut(int(label), 1-float64(to-from)/float64(end-start))
+		}
 	}
 }

@@ -10,14 +10,14 @@ const (
 	Compute       Class = iota // any kernel but a collective
 	Communication              // a collective
 	Copy                       // a copy or a memset
-	Graph                      // a graph traced whole, which may hold any of those
+	Graph                      // a graph traced whole or an interval, which may hold any of those
 	classes
 )
 
 // ClassOf returns the class of a piece of work.
 func ClassOf(w *activity.Work) Class {
 	switch {
-	case w.Kind == activity.KindGraph:
+	case w.Kind == activity.KindGraph, w.Kind == activity.KindInterval:
 		return Graph
 	case w.Kind != activity.KindKernel:
 		return Copy

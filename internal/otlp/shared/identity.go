@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
@@ -25,6 +26,7 @@ type identity struct {
 	inherited activity.TraceContext
 	started   int64 // Unix nanoseconds
 	hasGPU    bool
+	light     bool // its mode
 }
 
 type place struct {
@@ -33,7 +35,7 @@ type place struct {
 }
 
 func identify(p *correlate.Process, user int) *identity {
-	id := &identity{id: p.ID, pid: p.PID, rank: -1, resource: otlp.Resource(p), hasGPU: len(p.Devices) > 0}
+	id := &identity{id: p.ID, pid: p.PID, rank: -1, resource: otlp.Resource(p), hasGPU: len(p.Devices) > 0, light: estimate.Light(p)}
 	fact := func(key string) string { return p.Property(activity.Fact, key) }
 	id.place = place{user, fact(activity.FactHost), fact("namespace"), fact("pod"), fact("slurm_job")}
 	id.container, id.lineage = fact(activity.FactContainer), strings.Fields(fact(activity.FactLineage))

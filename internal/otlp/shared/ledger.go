@@ -19,7 +19,7 @@ const (
 // A ledger knows whom a worker's work was for.
 type ledger struct {
 	// owners has when work was asked for in each trace.
-	owners map[[16]byte]*interval
+	owners map[[16]byte]*stretch
 	steps  map[*correlate.Range]*step
 	shares map[spanKey]share
 	latest int64
@@ -27,7 +27,7 @@ type ledger struct {
 
 	// Consecutive work nearly always has one scope.
 	scope correlate.Scope
-	owner *interval
+	owner *stretch
 	step  *step
 }
 
@@ -43,7 +43,7 @@ type step struct{ busy, until int64 }
 type share struct{ time, steps, last int64 }
 
 func newLedger() ledger {
-	return ledger{owners: map[[16]byte]*interval{}, steps: map[*correlate.Range]*step{}, shares: map[spanKey]share{}}
+	return ledger{owners: map[[16]byte]*stretch{}, steps: map[*correlate.Range]*step{}, shares: map[spanKey]share{}}
 }
 
 // add takes work in order of its start.
@@ -67,7 +67,7 @@ func (l *ledger) enter(scope correlate.Scope, asked int64) {
 		l.owner = nil
 	} else if c != l.scope.Context {
 		if l.owner = l.owners[c.TraceID]; l.owner == nil {
-			l.owner = &interval{asked, asked}
+			l.owner = &stretch{asked, asked}
 			l.owners[c.TraceID] = l.owner
 		}
 	}
@@ -127,7 +127,7 @@ func (l *ledger) divide(s *step, links []correlate.Link) {
 	}
 }
 
-func (l *ledger) owns(trace [16]byte, when interval) bool {
+func (l *ledger) owns(trace [16]byte, when stretch) bool {
 	asked := l.owners[trace]
 	return asked != nil && asked.meets(when)
 }
@@ -149,7 +149,7 @@ func (l *ledger) forget(before int64) (whole, unclaimed int64) {
 			before += max(1, (l.latest-before)/2)
 		}
 		l.swept = l.latest
-		maps.DeleteFunc(l.owners, func(_ [16]byte, asked *interval) bool { return asked.end < before })
+		maps.DeleteFunc(l.owners, func(_ [16]byte, asked *stretch) bool { return asked.end < before })
 		maps.DeleteFunc(l.shares, func(_ spanKey, s share) bool { return s.last < before })
 	}
 	return before, int64(had - len(l.shares))

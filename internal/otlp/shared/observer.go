@@ -30,6 +30,9 @@ func (o *observer) Work(w *correlate.Work) {
 	}
 }
 
+// Interval implements correlate.IntervalObserver.
+func (o *observer) Interval(w *correlate.Work) { o.Work(w) }
+
 // Profiled implements correlate.ProfileObserver. Such a kernel has no true times.
 func (o *observer) Profiled(w *correlate.Work) {
 	if worker := o.current(); worker != nil {

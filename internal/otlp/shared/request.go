@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/history"
+	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
 const (
@@ -35,6 +37,9 @@ type answer struct {
 	uuids   []string
 	window  history.Window // its gap starts at a Unix time
 	share   share
+
+	coverage estimate.Coverage
+	estimate *estimate.Estimate
 }
 
 // reply notes a worker's answer, which may be none, and reports whether it was the last.
@@ -69,7 +74,7 @@ func (w *worker) ask(requests []*request) (answered []*request) {
 
 func (w *worker) answerInbox() (answered []*request) {
 	w.inbox = slices.DeleteFunc(w.inbox, func(r *request) bool {
-		when := interval{r.start - w.offset, r.end - w.offset}
+		when := stretch{r.start - w.offset, r.end - w.offset}
 		overdue := w.hub.bounded() && max(w.lastTime-when.end, when.end-w.lastTime) > maxWait
 		if when.end >= w.covered.end && !w.retired && !overdue {
 			return false
@@ -84,10 +89,12 @@ func (w *worker) answerInbox() (answered []*request) {
 }
 
 // answer returns nil if the worker has nothing to do with the request.
-func (w *worker) answer(r *request, when interval, owned bool) *answer {
-	a := &answer{worker: w.self, uuids: w.uuids, share: w.ledger.claim(r.TraceContext)}
+func (w *worker) answer(r *request, when stretch, owned bool) *answer {
+	a := &answer{worker: w.self, uuids: w.uuids, share: w.ledger.claim(r.TraceContext), coverage: w.pauses.cover(when)}
 	switch {
 	case !w.self.hasGPU, w.retired && when.start > w.lastTime, owned && a.share.steps == 0:
+		return nil
+	case a.coverage.Untraced > 0 && a.coverage.Traced == 0: // its mode chose not to look, so nothing is missing
 		return nil
 	case when.start < w.covered.start:
 		a.refusal = reasonShort
@@ -98,7 +105,11 @@ func (w *worker) answer(r *request, when interval, owned bool) *answer {
 	default:
 		a.window = w.history.Between(when.start, when.end)
 		a.window.Gap.Start += w.offset
-		a.window.Kernels = slices.Clone(a.window.Kernels[:min(len(a.window.Kernels), topKernels)])
+		if a.window.Unnamed {
+			a.window.Kernels = nil
+		}
+		a.estimate = w.graphs.Estimate(&a.window.Totals, a.coverage.Scale())
+		a.window.Kernels = slices.Clone(a.window.Kernels[:min(len(a.window.Kernels), otlp.TopKernels)])
 		w.serves = w.serves || r.from.id != w.self.id && r.TraceID != w.self.inherited.TraceID
 	}
 	return a

@@ -9,30 +9,24 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/otlp"
-	"github.com/gpuspan/gpuspan/internal/otlp/spans"
 )
 
-const (
-	topKernels = 5
-	maxName    = 256
-	// summaryBytes bounds a summary's size in OTLP. A test holds it.
-	summaryBytes = 1400 + topKernels*maxName
-	batchSpans   = 256
-)
+// summaryBytes bounds a summary's size in OTLP, less its estimate.
+const summaryBytes = 1500 + otlp.TopKernelsBytes
+
+func (a *answer) bytes() int {
+	if a.estimate != nil {
+		return summaryBytes + otlp.EstimateBytes
+	}
+	return summaryBytes
+}
 
 // write emits the summaries of requests that every worker has answered.
 func (h *Hub) write(requests []*request) {
-	var (
-		traces ptrace.Traces
-		to     ptrace.SpanSlice
-		from   *identity
-	)
-	flush := func() {
-		if from != nil {
-			h.options.Emit(traces)
-		}
-	}
+	var from *identity
+	out := otlp.Batch{Emit: h.options.Emit}
 	for _, r := range requests {
 		for i := range r.answers {
 			a := &r.answers[i]
@@ -41,25 +35,20 @@ func (h *Hub) write(requests []*request) {
 				continue
 			}
 			if a.refusal == "" {
-				a.refusal = h.options.Budget.TakeSummary(r.TraceID, summaryBytes)
+				a.refusal = h.options.Budget.TakeSummary(r.TraceID, a.bytes())
 			}
 			if a.refusal != "" {
 				h.drop(a.refusal, 1)
 				continue
 			}
-			if from != r.from || to.Len() == batchSpans {
-				flush()
-				from, traces = r.from, ptrace.NewTraces()
-				group := traces.ResourceSpans().AppendEmpty()
-				from.resource.CopyTo(group.Resource())
-				scope := group.ScopeSpans().AppendEmpty()
-				scope.Scope().SetName(otlp.Scope)
-				to = scope.Spans()
+			if from != r.from {
+				out.Flush()
+				from, out.Resource = r.from, r.from.resource
 			}
-			h.describe(to.AppendEmpty(), r, a)
+			h.describe(out.Add(r.TraceID, r.SpanID, spanID(r, a.worker.id), a.bytes()), r, a)
 		}
 	}
-	flush()
+	out.Flush()
 }
 
 // spanID is the same each time that a recording is exported.
@@ -70,16 +59,11 @@ func spanID(r *request, worker activity.ProcessID) pcommon.SpanID {
 }
 
 func (h *Hub) describe(span ptrace.Span, r *request, a *answer) {
-	span.SetTraceID(r.TraceID)
-	span.SetParentSpanID(r.SpanID)
-	span.SetSpanID(spanID(r, a.worker.id))
 	span.SetName("gpu summary")
-	span.SetKind(ptrace.SpanKindInternal)
-	span.SetFlags(1) // sampled
 	span.SetStartTimestamp(pcommon.Timestamp(r.start))
 	span.SetEndTimestamp(pcommon.Timestamp(r.end))
 
-	to, w := span.Attributes(), &a.window
+	to := span.Attributes()
 	to.PutStr("gpu.activity", "summary")
 	to.PutBool("gpu.summary.shared", true)
 	if a.worker.pid != 0 {
@@ -91,30 +75,39 @@ func (h *Hub) describe(span ptrace.Span, r *request, a *answer) {
 	if len(a.uuids) == 1 && a.uuids[0] != "" {
 		to.PutStr("hw.id", otlp.Cut(a.uuids[0], 64))
 	}
+	if w := &a.window; a.worker.light {
+		otlp.PutTimed(to, w.Work[activity.KindGraph], w.Busy, w.Intervals)
+	} else {
+		describeWork(to, r, a)
+	}
+	otlp.PutCoverage(to, a.coverage)
+	otlp.PutEstimate(to, a.estimate, a.window.Busy, r.end-r.start)
+	if a.share.steps > 0 {
+		to.PutInt("gpu.summary.share_ns", a.share.time)
+		to.PutInt("gpu.summary.steps", a.share.steps)
+		if scale := a.coverage.Scale(); scale > 1 {
+			to.PutInt("gpu.summary.estimated.share_ns", estimate.Scaled(a.share.time, scale))
+		}
+	}
+	h.describeThrottling(to, r, a.uuids)
+}
+
+func describeWork(to pcommon.Map, r *request, a *answer) {
+	w := &a.window
 	to.PutInt("gpu.summary.busy_ns", w.Busy)
-	to.PutInt("gpu.summary.idle_ns", r.end-r.start-w.Busy)
-	to.PutInt("gpu.summary.longest_gap_ns", w.Gap.Length)
-	if w.Gap.Length > 0 {
-		to.PutInt("gpu.summary.longest_gap_offset_ns", w.Gap.Start-r.start)
+	if a.coverage.Untraced == 0 {
+		to.PutInt("gpu.summary.idle_ns", r.end-r.start-w.Busy)
+		to.PutInt("gpu.summary.longest_gap_ns", w.Gap.Length)
+		if w.Gap.Length > 0 {
+			to.PutInt("gpu.summary.longest_gap_offset_ns", w.Gap.Start-r.start)
+		}
 	}
-	for kind, t := range w.Work {
-		name := "gpu.summary." + activity.WorkKind(kind).String()
-		to.PutInt(name+"s", t.Count)
-		to.PutInt(name+"_ns", t.Time)
-	}
+	otlp.PutTotals(to, &w.Totals)
 	// A graph that is traced whole may hold collectives.
 	if !w.Unnamed && (w.Collectives.Count > 0 || w.Work[activity.KindGraph].Count == 0) {
 		to.PutInt("gpu.summary.collectives", w.Collectives.Count)
 		to.PutInt("gpu.summary.collective_ns", w.Collectives.Time)
 	}
-	if !w.Unnamed && len(w.Kernels) > 0 {
-		spans.PutTopKernels(to, w.Kernels)
-	}
-	if a.share.steps > 0 {
-		to.PutInt("gpu.summary.share_ns", a.share.time)
-		to.PutInt("gpu.summary.steps", a.share.steps)
-	}
-	h.describeThrottling(to, r, a.uuids)
 }
 
 func (h *Hub) describeThrottling(to pcommon.Map, r *request, uuids []string) {

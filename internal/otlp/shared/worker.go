@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/history"
 )
 
@@ -19,9 +21,9 @@ const (
 	never     = math.MinInt64 / 2
 )
 
-type interval struct{ start, end int64 }
+type stretch struct{ start, end int64 }
 
-func (i interval) meets(other interval) bool { return i.start <= other.end && other.start <= i.end }
+func (i stretch) meets(other stretch) bool { return i.start <= other.end && other.start <= i.end }
 
 // A worker is one segment of a process that runs CUDA. Until it has retired, only
 // that process's goroutine answers requests, so adding work takes no lock.
@@ -33,8 +35,10 @@ type worker struct {
 
 	history history.History
 	ledger  ledger
+	graphs  *estimate.Graphs
+	pauses  pauses
 	devices []uint32
-	holes   []interval
+	holes   []stretch
 	counted int64 // bytes, in the hub's total
 	dropped uint64
 	settled int64
@@ -44,8 +48,8 @@ type worker struct {
 	retired  bool
 	self     *identity
 	uuids    []string
-	offset   int64    // from its clock to the wall clock
-	covered  interval // by the history
+	offset   int64   // from its clock to the wall clock
+	covered  stretch // by the history
 	lastTime int64
 	// serves is set once it has answered for another process.
 	serves bool
@@ -53,8 +57,8 @@ type worker struct {
 
 func newWorker(hub *Hub, p *correlate.Process) *worker {
 	return &worker{
-		hub: hub, ledger: newLedger(), offset: p.WallOffset(p.Segment),
-		covered: interval{p.Segment, never}, settled: p.Segment,
+		hub: hub, ledger: newLedger(), graphs: estimate.NewGraphs(p), offset: p.WallOffset(p.Segment),
+		covered: stretch{p.Segment, never}, settled: p.Segment,
 	}
 }
 
@@ -68,19 +72,24 @@ func (w *worker) add(work *correlate.Work) {
 		w.addHole(min(work.Asked(), work.Start), work.End)
 		return
 	}
+	if work.Unsampled { // it belongs to time that counts as untraced
+		return
+	}
+	w.history.ByGraph = w.graphs.Sampled()
 	w.history.Add(&work.Work)
+	w.graphs.Work(work)
 	w.ledger.add(work)
 }
 
 func (w *worker) addHole(start, end int64) {
-	hole := interval{start, end}
+	hole := stretch{start, end}
 	if n := len(w.holes); n > 0 && w.holes[n-1].meets(hole) {
-		w.holes[n-1] = interval{min(start, w.holes[n-1].start), max(end, w.holes[n-1].end)}
+		w.holes[n-1] = stretch{min(start, w.holes[n-1].start), max(end, w.holes[n-1].end)}
 		return
 	}
 	if len(w.holes) == maxHoles {
 		a, b := w.holes[0], w.holes[1]
-		w.holes[1] = interval{min(a.start, b.start), max(a.end, b.end)}
+		w.holes[1] = stretch{min(a.start, b.start), max(a.end, b.end)}
 		w.holes = slices.Delete(w.holes, 0, 1)
 	}
 	w.holes = append(w.holes, hole)
@@ -90,7 +99,9 @@ func (w *worker) addHole(start, end int64) {
 func (w *worker) advance(p *correlate.Process, id *identity, progress correlate.Progress) []*request {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if dropped := p.Counts.TotalDropped(); dropped != w.dropped || p.Untraced(w.settled, progress.Time) > 0 {
+	w.graphs.Advance(progress)
+	w.pauses.update(p, w.settled)
+	if dropped := p.Counts.TotalDropped(); dropped != w.dropped || p.UntracedFor(activity.PauseProfiler, w.settled, progress.Time) > 0 {
 		w.dropped = dropped
 		w.addHole(w.settled, progress.Time)
 	}
@@ -138,6 +149,7 @@ func (w *worker) forget(now int64) {
 
 	whole, unclaimed := w.ledger.forget(w.covered.start)
 	w.covered.start = whole
+	w.pauses.forget(whole)
 	h.drop(reasonUnclaimed, unclaimed)
 }
 

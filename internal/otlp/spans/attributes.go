@@ -6,23 +6,19 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/arch"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
 const (
-	maxSpanName   = 256
-	maxKernelName = 2048
-
 	// Upper bounds on a span's size in OTLP, less its names. A test holds them.
 	callBytes         = 260
 	workBytes         = 480
 	kernelBytes       = 1000
-	summaryBytes      = 1200 + loadBytes + splitBytes + topKernels*maxSpanName
+	summaryBytes      = 1200 + loadBytes + splitBytes + otlp.TopKernelsBytes
 	bytesPerAttribute = 50
 )
 
-func namedBytes(name string) int { return callBytes + min(len(name), maxSpanName) }
+func namedBytes(name string) int { return callBytes + min(len(name), otlp.MaxName) }
 
 // bytes bounds the size of the item's own span.
 func (it *item) bytes() int {
@@ -32,13 +28,13 @@ func (it *item) bytes() int {
 	size := workBytes
 	if it.work.Kind == activity.KindKernel {
 		k := it.work.Shape.Kernel
-		size = kernelBytes + min(len(k.Short), maxSpanName) + min(len(k.Name), maxKernelName)
+		size = kernelBytes + min(len(k.Short), otlp.MaxName) + min(len(k.Name), maxKernelName)
 		if it.work.Counters != nil {
 			size += counterBytes
 		}
 	}
 	if it.op != nil {
-		size += min(len(it.op.Name), maxSpanName)
+		size += min(len(it.op.Name), otlp.MaxName)
 	}
 	return size
 }
@@ -51,14 +47,10 @@ func describeRange(to pcommon.Map, r *correlate.Range, partial bool) {
 	to.PutStr("gpu.range.kind", kind)
 	to.PutInt("thread.id", int64(r.Thread))
 	if r.Domain != "" {
-		to.PutStr("gpu.range.domain", otlp.Cut(r.Domain, maxSpanName))
+		to.PutStr("gpu.range.domain", otlp.Cut(r.Domain, otlp.MaxName))
 	}
-	if partial {
-		to.PutBool("gpu.range.partial", true)
-	}
-	if r.Unfinished {
-		to.PutBool("gpu.range.unfinished", true)
-	}
+	putTrue(to, "gpu.range.partial", partial)
+	putTrue(to, "gpu.range.unfinished", r.Unfinished)
 }
 
 func describeCall(span ptrace.Span, c *activity.Call) {
@@ -67,9 +59,7 @@ func describeCall(span ptrace.Span, c *activity.Call) {
 	if c.Correlation != 0 {
 		to.PutInt("gpu.correlation.id", int64(c.Correlation))
 	}
-	if c.Profiled {
-		to.PutBool("gpu.profiled", true)
-	}
+	putTrue(to, "gpu.profiled", c.Profiled)
 	if c.Failed() {
 		to.PutStr("error.type", c.ErrorName())
 		// The runtime meets and handles errors of the driver as a matter of course.
@@ -86,6 +76,8 @@ func workName(w *activity.Work) string {
 		return w.Shape.Kernel.Short
 	case w.Kind == activity.KindMemcpy && w.Direction != activity.DirectionUnknown:
 		return "memcpy " + w.Direction.String()
+	case w.Kind == activity.KindInterval:
+		return "gpu interval"
 	}
 	return w.Kind.String()
 }
@@ -96,7 +88,7 @@ func putDevice(to pcommon.Map, p *correlate.Process, id uint32) {
 	}
 }
 
-func describeWork(to pcommon.Map, w *correlate.Work, op *correlate.Range, p *correlate.Process, verdicts verdicts) {
+func describeWork(to pcommon.Map, w *correlate.Work, op *correlate.Range, p *correlate.Process, kernels *inspector) {
 	putDevice(to, p, w.Device)
 	to.PutInt("gpu.stream.id", int64(w.Stream))
 	if w.Correlation != 0 {
@@ -106,11 +98,11 @@ func describeWork(to pcommon.Map, w *correlate.Work, op *correlate.Range, p *cor
 		to.PutInt("gpu.launch.delay_ns", delay)
 	}
 	if op != nil {
-		to.PutStr("gpu.op.name", otlp.Cut(op.Name, maxSpanName))
+		to.PutStr("gpu.op.name", otlp.Cut(op.Name, otlp.MaxName))
 	}
 	switch w.Kind {
 	case activity.KindKernel:
-		describeKernel(to, w.Shape, p.Devices[w.Device], verdicts.of(w.Shape.Kernel))
+		describeKernel(to, w.Shape, p.Devices[w.Device], kernels.of(w.Shape.Kernel))
 		describeCounters(to, w.Counters)
 	case activity.KindMemcpy:
 		describeCopy(to, &w.Work)
@@ -118,27 +110,8 @@ func describeWork(to pcommon.Map, w *correlate.Work, op *correlate.Range, p *cor
 		putPositive(to, "gpu.memset.bytes", int64(w.Bytes))
 	case activity.KindGraph:
 		to.PutInt("gpu.graph.id", int64(w.Node))
-	}
-}
-
-func describeKernel(to pcommon.Map, s *activity.Shape, device activity.Device, verdict arch.Verdict) {
-	to.PutStr("gpu.kernel.name", otlp.Cut(s.Kernel.Name, maxKernelName))
-	putDimensions(to, "gpu.kernel.grid", s.Grid)
-	putDimensions(to, "gpu.kernel.block", s.Block)
-	putPositive(to, "gpu.kernel.registers_per_thread", int64(s.Registers))
-	if !s.NoSharedMemory {
-		to.PutInt("gpu.kernel.shared_memory_bytes", s.SharedMemory())
-	}
-	if percent, limits, known := arch.Occupancy(device, s); known {
-		to.PutDouble("gpu.kernel.theoretical_occupancy_percent", percent)
-		putNames(to, "gpu.kernel.occupancy_limits", limits.Names())
-	}
-	to.PutBool("gpu.kernel.uses_tensor_cores", verdict.UsesTensorCores)
-	to.PutStr("gpu.kernel.tensor_core_evidence", string(verdict.Evidence))
-	putNames(to, "gpu.kernel.tensor_core_instructions", verdict.TensorCore.Names())
-	putNames(to, "gpu.kernel.tma_instructions", verdict.TMA.Names())
-	if verdict.BuiltFor != 0 {
-		to.PutStr("gpu.kernel.built_for", verdict.BuiltFor.String())
+	case activity.KindInterval:
+		to.PutInt("gpu.interval.launches", int64(w.Launches))
 	}
 }
 
@@ -150,18 +123,6 @@ func putNames(to pcommon.Map, key string, names []string) {
 	for _, name := range names {
 		values.AppendEmpty().SetStr(name)
 	}
-}
-
-// verdicts spares each launch the inspection of its kernel.
-type verdicts map[*activity.Kernel]arch.Verdict
-
-func (all verdicts) of(k *activity.Kernel) arch.Verdict {
-	v, known := all[k]
-	if !known {
-		v = arch.Inspect(k)
-		all[k] = v
-	}
-	return v
 }
 
 func describeCopy(to pcommon.Map, w *activity.Work) {
@@ -181,6 +142,12 @@ func describeCopy(to pcommon.Map, w *activity.Work) {
 func putPositive(to pcommon.Map, key string, value int64) {
 	if value > 0 {
 		to.PutInt(key, value)
+	}
+}
+
+func putTrue(to pcommon.Map, key string, value bool) {
+	if value {
+		to.PutBool(key, true)
 	}
 }
 

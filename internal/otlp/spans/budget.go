@@ -21,6 +21,8 @@ const (
 	summaryCredit = 10
 	// detailShare is how much of a trace's bytes may go to spans other than summaries.
 	detailShare = 0.8
+	// doublings is how often a trace's parts double in length while its summaries use up the rest.
+	doublings = 18
 	// tracesPerGeneration bounds memory: a trace that is silent for this many others is forgotten.
 	tracesPerGeneration = 1 << 15
 )
@@ -59,6 +61,18 @@ func (b *Budget) takeSummary(trace pcommon.TraceID, c cost) string {
 // TakeSummary is takeSummary for one span of so many bytes that another package makes.
 func (b *Budget) TakeSummary(trace pcommon.TraceID, bytes int) string {
 	return b.takeSummary(trace, cost{spans: 1, bytes: bytes})
+}
+
+// thrift is how many times the usual length a new part of a trace should be. Parts grow as
+// the trace's bytes run out, so that a span which is open for months still has all its summaries.
+func (b *Budget) thrift(trace pcommon.TraceID) int64 {
+	if b == nil {
+		return 1
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	spent := (float64(b.used.Get(trace))/float64(b.traceBytes) - detailShare) / (1 - detailShare)
+	return 1 << int(max(0, spent)*doublings)
 }
 
 // takeDetails returns how many of the costs fit, and the limit that stops the next.

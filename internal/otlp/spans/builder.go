@@ -10,8 +10,12 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/findings"
 	"github.com/gpuspan/gpuspan/internal/analysis/gpuload"
+	"github.com/gpuspan/gpuspan/internal/analysis/history"
+	"github.com/gpuspan/gpuspan/internal/otlp"
+	"github.com/gpuspan/gpuspan/internal/recent"
 )
 
 const (
@@ -49,17 +53,34 @@ type Builder struct {
 	ids     ids
 	tracker *findings.Tracker
 
+	graphs  *estimate.Graphs
+	kernels inspector
+	totals  recent.Cache[activity.Kernel, kernelTotal]
+
 	groups map[parent]*group
-	last   *group // consecutive records nearly always share their parent
+	last   *part  // consecutive records nearly always share their part
 	made   int    // groups, ever
+	held   uint64 // records
+
+	unfinished []unfinished
+	settled    int64
 
 	load    *gpuload.Process // nil without a History
 	waiting []delivery
 }
 
+// A kernelTotal is where a tally counts a kernel.
+type kernelTotal struct {
+	tally *tally
+	*history.Total
+}
+
 // NewBuilder returns the Builder for a process.
 func NewBuilder(p *correlate.Process, options Options) *Builder {
-	b := &Builder{process: p, options: options, tracker: findings.NewTracker(p), groups: map[parent]*group{}}
+	b := &Builder{
+		process: p, options: options, tracker: findings.NewTracker(p), graphs: estimate.NewGraphs(p),
+		groups: map[parent]*group{}, settled: never,
+	}
 	if options.History != nil {
 		b.load = options.History.NewProcess()
 	}
@@ -70,6 +91,7 @@ func NewBuilder(p *correlate.Process, options Options) *Builder {
 func (b *Builder) Call(c *correlate.Call) {
 	b.tracker.Call(c)
 	if p := b.partFor(c.Scope, c.Start); p != nil {
+		b.hold(p)
 		p.addCall(c)
 	}
 }
@@ -77,18 +99,51 @@ func (b *Builder) Call(c *correlate.Call) {
 // Nested implements correlate.Observer.
 func (b *Builder) Nested(nested *activity.Call, outer *correlate.Call) {
 	if p := b.partFor(outer.Scope, outer.Start); p != nil {
+		b.hold(p)
 		p.addNested(nested, outer)
 	}
 }
 
 // Work implements correlate.Observer.
 func (b *Builder) Work(w *correlate.Work) {
+	p := b.addWork(w)
+	b.tracker.Work(w, p.ledger())
+	b.graphs.Work(w)
+	switch {
+	case p == nil:
+	case w.Kind == activity.KindKernel:
+		in, total := p.summary.tallyFor(w), b.totals.Slot(w.Shape.Kernel)
+		if total.tally != in {
+			*total = kernelTotal{in, in.kernel(w.Shape.Kernel)}
+		}
+		total.Add(1, w.End-w.Start)
+	case w.Kind == activity.KindGraph && b.graphs.Sampled():
+		p.summary.tallyFor(w).addGraph(w)
+	}
+}
+
+// Interval implements correlate.IntervalObserver.
+func (b *Builder) Interval(w *correlate.Work) { b.addWork(w) }
+
+func (b *Builder) addWork(w *correlate.Work) *part {
+	if len(b.unfinished) > 0 {
+		b.finish(w)
+	}
 	p := b.partFor(w.Call.Scope, w.Asked())
 	if p != nil {
+		b.hold(p)
 		p.addWork(w)
 	}
 	b.noteWork(w, p)
-	b.tracker.Work(w, p.ledger())
+	return p
+}
+
+// Held counts the calls and work that are in parts which have not been emitted.
+func (b *Builder) Held() uint64 { return b.held }
+
+func (b *Builder) hold(p *part) {
+	p.records++
+	b.held++
 }
 
 // partFor returns the part that holds what was asked for at a time, so that a
@@ -100,19 +155,37 @@ func (b *Builder) partFor(scope correlate.Scope, asked int64) *part {
 	} else if !scope.Context.Sampled() {
 		return nil
 	}
-	if b.last == nil || b.last.parent != owner {
-		if b.last = b.groups[owner]; b.last == nil {
-			b.last = newGroup(owner, b.made, b.process.Segment)
-			b.groups[owner] = b.last
-			b.made++
-		}
+	p := b.last
+	if p == nil || p.group.parent != owner || asked < p.from || asked >= p.to {
+		p = b.findPart(owner, asked)
+		b.last = p
 	}
-	return b.last.partAt(asked, b.options.Cap)
+	p.firstAsked, p.group.lastAsked = min(p.firstAsked, asked), max(p.group.lastAsked, asked)
+	return p
+}
+
+func (b *Builder) findPart(owner parent, asked int64) *part {
+	g := b.groups[owner]
+	if g == nil {
+		g = newGroup(owner, b.made, b.process.Segment)
+		b.groups[owner] = g
+		b.made++
+	}
+	if p := g.partAt(asked); p != nil {
+		return p
+	}
+	times := int64(1)
+	if owner.context != nil && asked-g.origin >= g.length {
+		times = b.options.Budget.thrift(owner.context.TraceID)
+	}
+	return g.addPart(asked, times, b.options.Cap)
 }
 
 // Advance implements correlate.Observer: it emits the parts that are complete.
 func (b *Builder) Advance(progress correlate.Progress) {
 	b.tracker.Advance(progress)
+	b.graphs.Advance(progress)
+	b.abandon(progress)
 	crowded := len(b.groups) > maxGroups
 	var due []*part
 	for owner, g := range b.groups {
@@ -122,6 +195,7 @@ func (b *Builder) Advance(progress correlate.Progress) {
 		}
 	}
 	b.last = nil
+	clear(b.totals[:]) // or it would keep parts alive
 	// A fixed order gives a recording the same span ids each time.
 	slices.SortFunc(due, func(x, y *part) int {
 		return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.group.order, y.group.order))
@@ -132,10 +206,10 @@ func (b *Builder) Advance(progress correlate.Progress) {
 // emit sends summaries first, so that details get only what they leave of the budget.
 func (b *Builder) emit(due []*part, progress correlate.Progress) {
 	b.ids.seed(b.process)
-	out := batch{process: b.process, emit: b.options.Emit}
+	out := otlp.Batch{Resource: otlp.Resource(b.process), Emit: b.options.Emit}
 	trees := make([]*tree, 0, len(due))
 	for _, p := range due {
-		t := newTree(p, b.process, &b.ids, &out, progress)
+		t := b.newTree(p, &out, progress)
 		if reason := b.options.Budget.takeSummary(t.trace, t.fixedCost()); reason != "" {
 			b.drop(reason, 1+p.eligible)
 			continue
@@ -149,9 +223,11 @@ func (b *Builder) emit(due []*part, progress correlate.Progress) {
 		allowed, reason := b.options.Budget.takeDetails(t.trace, t.costs(chosen))
 		b.drop(reason, countEligible(chosen[allowed:]))
 		t.write(chosen[:allowed])
-		out.bytes += t.part.summary.diagnosis.bytes()
 	}
-	out.flush()
+	out.Flush()
+	for _, p := range due {
+		b.held -= p.records
+	}
 }
 
 func (b *Builder) drop(reason string, spans int64) {

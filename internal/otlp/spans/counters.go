@@ -22,15 +22,14 @@ func (b *Builder) Profiled(w *correlate.Work) {
 		return
 	}
 	p.summary.profiled++
-	p.eligible++
-	if p.main.wants(rank) {
-		p.main.add(item{rank: rank, kind: workItem, eligible: true, call: w.Call, work: w.Work, op: w.Op()})
-	}
+	b.hold(p)
+	p.offerWork(w, rank)
 }
 
 // HeldCall implements correlate.HeldCallObserver: the call counts, but its time does not.
 func (b *Builder) HeldCall(c *correlate.Call) {
 	if p := b.partFor(c.Scope, c.Start); p != nil {
+		b.hold(p)
 		waits := p.summary.waits
 		p.addCall(c)
 		p.summary.waits = waits
@@ -50,14 +49,5 @@ func describeCounters(to pcommon.Map, counters *activity.Counters) {
 		} else if known {
 			to.PutInt("gpu.kernel."+c.String(), int64(math.Round(value)))
 		}
-	}
-}
-
-// describeProfiling says what the profiler did to a summary.
-func (t *tree) describeProfiling(to pcommon.Map, life, work interval) {
-	putPositive(to, "gpu.summary.profiled_kernels", t.part.summary.profiled)
-	putPositive(to, "gpu.summary.profiler_ns", t.process.ProfilerTime(max(life.start, min(t.part.firstAsked, work.start)), life.end))
-	if t.process.ProfilerTime(work.start, work.end) > 0 {
-		to.Remove("gpu.summary.idle_ns") // the gaps are the profiler's
 	}
 }

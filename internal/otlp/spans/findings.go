@@ -52,7 +52,7 @@ func findingText(f *findings.Finding) string { return f.Title + ". " + f.Detail 
 // bytes is on top of summaryBytes.
 func (d diagnosis) bytes() (size int) {
 	for i := range d {
-		size += findingBytes + len(findingText(&d[i])) + min(len(d[i].Kernel), maxSpanName) + min(len(d[i].Op), maxSpanName)
+		size += findingBytes + len(findingText(&d[i])) + min(len(d[i].Kernel), otlp.MaxName) + min(len(d[i].Op), otlp.MaxName)
 	}
 	return size
 }
@@ -72,10 +72,10 @@ func (d diagnosis) describe(to pcommon.Map) {
 			to.PutInt(prefix+".at_stake_ns", *f.AtStake)
 		}
 		if f.Kernel != "" {
-			to.PutStr(prefix+".kernel", otlp.Cut(f.Kernel, maxSpanName))
+			to.PutStr(prefix+".kernel", otlp.Cut(f.Kernel, otlp.MaxName))
 		}
 		if f.Op != "" {
-			to.PutStr(prefix+".op", otlp.Cut(f.Op, maxSpanName))
+			to.PutStr(prefix+".op", otlp.Cut(f.Op, otlp.MaxName))
 		}
 	}
 }

@@ -22,16 +22,14 @@ type group struct {
 	parts          []*part
 	sent           int64 // parts
 	lastAsked      int64
-	// busyUntil is the latest end of its work so far. Work comes in order of
-	// its start, so this is all that an exact union needs, across parts too.
-	busyUntil int64
-	splitter  splitter
+	reached        int64 // the end of its latest part
+	splitter       splitter
 }
 
 const never = math.MinInt64
 
 func newGroup(owner parent, order int, segment int64) *group {
-	g := &group{parent: owner, order: order, origin: segment, length: partLength, busyUntil: never}
+	g := &group{parent: owner, order: order, origin: segment, length: partLength, reached: never, splitter: splitter{until: never}}
 	switch {
 	case owner.region != nil:
 		g.origin = owner.region.Start
@@ -45,17 +43,32 @@ func newGroup(owner parent, order int, segment int64) *group {
 
 func (g *group) loose() bool { return g.parent == parent{} }
 
-func (g *group) partAt(asked int64, limit int) *part {
-	g.lastAsked = max(g.lastAsked, asked)
+// request reports whether the parent is a span that was opened in this process.
+func (g *group) request() bool { return g.context != nil && !g.context.Inherited }
+
+// predates reports whether the parent was open before a segment began.
+func (g *group) predates(segment int64) bool {
+	return g.origin < segment || g.context != nil && g.context.Inherited
+}
+
+// partAt returns nil if no part holds a time yet.
+func (g *group) partAt(asked int64) *part {
 	for _, p := range slices.Backward(g.parts) {
 		if p.from <= asked && asked < p.to {
-			p.firstAsked = min(p.firstAsked, asked)
 			return p
 		}
 	}
-	into := ((asked-g.origin)%g.length + g.length) % g.length
-	p := newPart(g, asked-into, asked, limit)
-	g.parts = append(g.parts, p)
+	return nil
+}
+
+// addPart adds a part that holds a time, and is up to so many times the usual length.
+func (g *group) addPart(asked, times int64, limit int) *part {
+	from := asked - ((asked-g.origin)%g.length+g.length)%g.length
+	if from < g.reached { // a longer part could overlap another
+		times = 1
+	}
+	p := newPart(g, from, from+times*g.length, asked, limit)
+	g.parts, g.reached = append(g.parts, p), max(g.reached, p.to)
 	return p
 }
 

@@ -86,7 +86,8 @@ func (b *Builder) gpuOf(p *part) (uuid string, measurable bool) {
 	return b.process.Devices[p.summary.devices[0]].UUID, true
 }
 
-func (l *partLoad) describe(to pcommon.Map) {
+// describe takes sawAll, which is false if the process may have had work that it did not trace.
+func (l *partLoad) describe(to pcommon.Map, sawAll bool) {
 	if !l.measured {
 		return
 	}
@@ -98,7 +99,7 @@ func (l *partLoad) describe(to pcommon.Map) {
 		to.PutInt(prefix+"dram_read_bytes_per_second", int64(math.Round(l.DRAMRead)))
 		to.PutInt(prefix+"dram_write_bytes_per_second", int64(math.Round(l.DRAMWrite)))
 	}
-	if l.Shared || l.Alone {
+	if l.Shared || l.Alone && sawAll {
 		to.PutBool(prefix+"shared", l.Shared)
 	}
 }

@@ -23,65 +23,94 @@ type part struct {
 	main     selection
 	// others are the remaining calls. They get whatever room the cap has left.
 	others selection
+
+	records    uint64
+	unfinished []string // the names of its work that never ended
 }
 
-func newPart(g *group, from, asked int64, limit int) *part {
+func newPart(g *group, from, to, asked int64, limit int) *part {
 	return &part{
-		group: g, from: from, to: from + g.length, firstAsked: asked,
-		summary: summary{device: emptyInterval, host: emptyInterval},
+		group: g, from: from, to: to, firstAsked: asked,
+		summary: summary{device: noStretch, host: noStretch},
 		main:    selection{limit: limit}, others: selection{limit: limit},
-		evidence: findings.Ledger{Request: g.context != nil && !g.context.Inherited},
+		evidence: findings.Ledger{Request: g.request()},
 	}
+}
+
+// life is the time in which the part's work could be asked for.
+func (p *part) life(now int64) stretch {
+	life := stretch{p.from, min(p.to, now)}
+	if end, ended := p.group.end(); ended && end >= p.firstAsked {
+		life.end = min(life.end, end)
+	}
+	return life.join(p.firstAsked, p.firstAsked)
+}
+
+// span is the time of the part's summary.
+func (p *part) span() stretch {
+	if when := p.summary.span(); !when.empty() {
+		return when
+	}
+	return stretch{p.firstAsked, p.firstAsked} // it has nothing but unfinished work, or nested calls that came late
 }
 
 func (p *part) addCall(c *correlate.Call) {
 	p.summary.addCall(c)
-	rank, from, eligible := c.End-c.Start, &p.others, false
+	rank := c.End - c.Start
 	if failed := c.Failed(); failed || c.Function.Waits() || c.Function.Role == activity.RoleAllocation {
-		from, eligible = &p.main, true
-		p.eligible++
-		if failed {
+		if p.eligible++; failed {
 			rank = math.MaxInt64
 		}
-	}
-	if from.wants(rank) {
-		from.add(item{rank: rank, kind: callItem, eligible: eligible, call: *c})
+		if p.main.wants(rank) {
+			*p.main.add(rank) = item{kind: callItem, eligible: true, call: *c}
+		}
+	} else if p.hasRoomFor(rank) {
+		*p.others.add(rank) = item{kind: callItem, call: *c}
 	}
 }
 
+// hasRoomFor reports whether one of the other calls may yet get a span.
+func (p *part) hasRoomFor(rank int64) bool { return !p.main.full() && p.others.wants(rank) }
+
 func (p *part) addNested(nested *activity.Call, outer *correlate.Call) {
-	if rank := nested.End - nested.Start; p.others.wants(rank) {
-		p.others.add(item{rank: rank, kind: nestedItem, call: *outer, nested: *nested})
+	if rank := nested.End - nested.Start; p.hasRoomFor(rank) {
+		*p.others.add(rank) = item{kind: nestedItem, call: *outer, nested: *nested}
 	}
 }
 
 func (p *part) addWork(w *correlate.Work) {
-	p.summary.addWork(w, &p.group.busyUntil, p.group.loose())
-	p.group.splitter.add(w, &p.summary)
-	p.eligible++
-	if rank := w.End - w.Start; p.main.wants(rank) {
-		p.main.add(item{rank: rank, kind: workItem, eligible: true, call: w.Call, work: w.Work, op: w.Op()})
+	p.group.splitter.add(w, &p.summary, p.group.loose())
+	p.summary.addWork(w)
+	p.offerWork(w, w.End-w.Start)
+}
+
+func (p *part) offerWork(w *correlate.Work, rank int64) {
+	if p.eligible++; p.main.wants(rank) {
+		*p.main.add(rank) = item{kind: workItem, eligible: true, call: w.Call, work: w.Work, op: w.Op()}
 	}
 }
 
 // chosen returns what gets a span, the most wanted first.
-func (p *part) chosen() []item {
+func (p *part) chosen() []*item {
 	items := p.main.sorted()
-	if len(items) == p.main.limit {
+	if p.main.full() {
 		return items
 	}
-	shown := map[callID]bool{}
-	for i := range items {
-		shown[idOf(&items[i].call)] = true
+	shown := make(map[callID]bool, len(items))
+	for _, it := range items {
+		shown[idOf(&it.call)] = true
 	}
-	others := slices.DeleteFunc(p.others.sorted(), func(it item) bool { return it.kind == callItem && shown[idOf(&it.call)] })
+	p.others.keys = slices.DeleteFunc(p.others.keys, func(k key) bool {
+		it := p.others.at(k.index)
+		return it.kind == callItem && shown[idOf(&it.call)]
+	})
+	others := p.others.sorted()
 	return append(items, others[:min(len(others), p.main.limit-len(items))]...)
 }
 
-func countEligible(items []item) int64 {
-	var n int64
-	for i := range items {
-		if items[i].eligible {
+func countEligible(items []*item) (n int64) {
+	for _, it := range items {
+		if it.eligible {
 			n++
 		}
 	}

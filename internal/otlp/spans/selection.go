@@ -2,7 +2,6 @@ package spans
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
@@ -19,7 +18,6 @@ const (
 
 // An item is a record that may get a span, with all that its ancestors need.
 type item struct {
-	rank     int64 // the highest are kept
 	kind     itemKind
 	eligible bool
 	call     correlate.Call // itself, or its parent; zero for work with no known call
@@ -47,38 +45,90 @@ type callID struct {
 
 func idOf(c *correlate.Call) callID { return callID{c.Start, c.Thread, c.Correlation} }
 
-// A selection keeps the items of highest rank. Once full it is a heap, lowest first.
-type selection struct {
-	items []item
-	limit int
+// A key stands for an item, which is too large to move about.
+type key struct {
+	rank  int64
+	index int
 }
 
-func (s *selection) wants(rank int64) bool {
-	return len(s.items) < s.limit || s.limit > 0 && rank > s.items[0].rank
-}
-
-func (s *selection) add(it item) {
-	if len(s.items) == s.limit {
-		s.items[0] = it
-		heap.Fix(s, 0)
-	} else if s.items = append(s.items, it); len(s.items) == s.limit {
-		heap.Init(s)
+// ranked puts the highest first, and equals in order of their index.
+func ranked(a, b key) int {
+	if a.rank != b.rank {
+		return cmp.Compare(b.rank, a.rank)
 	}
+	return a.index - b.index
+}
+
+// chunkItems is how many items a selection allocates at once, so that growing it copies none.
+const chunkItems = 16
+
+// A selection keeps the items of highest rank. Once it is full its keys are a heap, lowest first.
+// It does without container/heap, whose calls through an interface would be most of its cost.
+type selection struct {
+	chunks []*[chunkItems]item
+	keys   []key
+	limit  int
+}
+
+func (s *selection) full() bool { return len(s.keys) == s.limit }
+
+func (s *selection) wants(rank int64) bool { return !s.full() || s.limit > 0 && rank > s.keys[0].rank }
+
+func (s *selection) at(index int) *item { return &s.chunks[index/chunkItems][index%chunkItems] }
+
+// add returns the place for an item of a rank that it wants.
+func (s *selection) add(rank int64) *item {
+	index := len(s.keys)
+	if s.full() {
+		index = s.keys[0].index
+		s.sink(0, key{rank, index})
+		return s.at(index)
+	}
+	if index%chunkItems == 0 {
+		s.chunks = append(s.chunks, new([chunkItems]item))
+	}
+	if s.keys = append(s.keys, key{rank, index}); s.full() {
+		for i := index / 2; i >= 0; i-- {
+			s.sink(i, s.keys[i])
+		}
+	}
+	return s.at(index)
+}
+
+// sink puts a key at a place in the heap, or below it.
+func (s *selection) sink(place int, k key) {
+	for child := 2*place + 1; child < len(s.keys); child = 2*place + 1 {
+		if child+1 < len(s.keys) && s.keys[child+1].rank < s.keys[child].rank {
+			child++
+		}
+		if k.rank <= s.keys[child].rank {
+			break
+		}
+		s.keys[place], place = s.keys[child], child
+	}
+	s.keys[place] = k
 }
 
 // sorted returns the items, highest first. The selection is spent.
-func (s *selection) sorted() []item {
-	slices.SortStableFunc(s.items, func(a, b item) int { return cmp.Compare(b.rank, a.rank) })
-	return s.items
+func (s *selection) sorted() []*item {
+	slices.SortFunc(s.keys, ranked)
+	items := make([]*item, len(s.keys))
+	for i, k := range s.keys {
+		items[i] = s.at(k.index)
+	}
+	return items
 }
 
-func (s *selection) Len() int           { return len(s.items) }
-func (s *selection) Less(i, j int) bool { return s.items[i].rank < s.items[j].rank }
-func (s *selection) Swap(i, j int)      { s.items[i], s.items[j] = s.items[j], s.items[i] }
-func (s *selection) Push(x any)         { s.items = append(s.items, x.(item)) }
-
-func (s *selection) Pop() any {
-	last := s.items[len(s.items)-1]
-	s.items = s.items[:len(s.items)-1]
-	return last
+// byStart returns items in order of their start.
+func byStart(items []*item) []*item {
+	keys := make([]key, len(items))
+	for i, it := range items {
+		keys[i] = key{-it.start(), i}
+	}
+	slices.SortFunc(keys, ranked)
+	sorted := make([]*item, len(items))
+	for i, k := range keys {
+		sorted[i] = items[k.index]
+	}
+	return sorted
 }

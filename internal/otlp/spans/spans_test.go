@@ -70,7 +70,7 @@ func TestTheSummaryIsExact(t *testing.T) {
 		"busy_ns": 6500 * us, "idle_ns": 4500 * us, "kernels": int64(3), "kernel_ns": 5 * ms, "tensor_core_kernel_ns": 3 * ms,
 		"graphs": int64(1), "graph_ns": 2 * ms, "memcpys": int64(1), "memcpy_ns": 500 * us, "memcpy_bytes": int64(4096),
 		"memsets": int64(0), "memset_ns": int64(0), "calls": int64(6), "errors": int64(0), "blocked_ns": 4990 * us,
-		"part": int64(1), "omitted_spans": int64(6), "top_kernels.names": []any{"nvjet_tst_128x64", "b"},
+		"part": int64(1), "parent_ns": 14 * ms, "omitted_spans": int64(6), "top_kernels.names": []any{"nvjet_tst_128x64", "b"},
 		"top_kernels.counts": []any{int64(1), int64(2)}, "top_kernels.ns": []any{3 * ms, 2 * ms},
 	} {
 		want["gpu.summary."+key] = value

@@ -10,11 +10,14 @@ import (
 // splitBytes bounds what describeSplit adds to a span.
 const splitBytes = 4 * 64
 
-// A splitter splits one parent's busy time. Each moment goes to the part whose busy time holds it, even where the
-// work that hides a collective belongs to the next part. So parts add up, and so do the numbers of each.
+// A splitter splits one parent's time. Each moment goes to the part whose busy time holds it, even where the
+// work that hides a collective belongs to the next part, and each gap to the part whose work ends it.
+// So parts add up, and so do the numbers of each.
 type splitter struct {
 	time   split.Accumulator
 	owners []tenure // in order of time
+	// until is the latest end of the work so far, or never.
+	until int64
 }
 
 // A tenure is the time from the one before it up to until.
@@ -23,14 +26,30 @@ type tenure struct {
 	summary *summary
 }
 
-func (s *splitter) add(w *correlate.Work, to *summary) {
-	s.settle(w.Start)
+// add takes work in order of its start. A part that stands alone has no gap before its first work.
+func (s *splitter) add(w *correlate.Work, to *summary, alone bool) {
+	if len(s.owners) != 1 || s.owners[0].summary != to {
+		s.settle(w.Start)
+	}
+	start := w.Start
+	if s.until != never && s.until < w.Start {
+		if alone && to.device.empty() {
+			s.time.Take(w.Start)
+		} else {
+			start = s.until
+		}
+	}
+	to.device = to.device.join(start, w.End)
+	to.late = to.late || w.Late && w.Start < s.until
 	s.time.Add(split.ClassOf(&w.Work), w.Start, w.End)
-	switch n := len(s.owners); {
-	case n == 0 || s.owners[n-1].until < w.End && s.owners[n-1].summary != to:
-		s.owners = append(s.owners, tenure{w.End, to})
-	case s.owners[n-1].until < w.End:
+	if w.End <= s.until {
+		return
+	}
+	s.until = w.End
+	if n := len(s.owners); n > 0 && s.owners[n-1].summary == to {
 		s.owners[n-1].until = w.End
+	} else {
+		s.owners = append(s.owners, tenure{w.End, to})
 	}
 }
 
@@ -38,7 +57,7 @@ func (s *splitter) add(w *correlate.Work, to *summary) {
 func (s *splitter) settle(before int64) {
 	for len(s.owners) > 0 {
 		first := s.owners[0]
-		first.summary.split.Add(s.time.Take(min(first.until, before)))
+		first.summary.time.Add(s.time.Take(min(first.until, before)))
 		if first.until > before {
 			return
 		}
@@ -47,10 +66,10 @@ func (s *splitter) settle(before int64) {
 }
 
 func (s *summary) describeSplit(to pcommon.Map) {
-	if !s.late && s.split.Known() {
-		to.PutInt("gpu.summary.compute_ns", s.split.Compute)
-		to.PutInt("gpu.summary.hidden_communication_ns", s.split.Hidden)
-		to.PutInt("gpu.summary.exposed_communication_ns", s.split.Exposed)
-		to.PutInt("gpu.summary.exposed_copy_ns", s.split.Copies)
+	if !s.late && s.time.Known() {
+		to.PutInt("gpu.summary.compute_ns", s.time.Compute)
+		to.PutInt("gpu.summary.hidden_communication_ns", s.time.Hidden)
+		to.PutInt("gpu.summary.exposed_communication_ns", s.time.Exposed)
+		to.PutInt("gpu.summary.exposed_copy_ns", s.time.Copies)
 	}
 }

@@ -1,8 +1,6 @@
 package spans
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -10,39 +8,76 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/history"
 	"github.com/gpuspan/gpuspan/internal/analysis/split"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
-const topKernels = 5
+// A stretch is the time from a start to an end.
+type stretch struct{ start, end int64 }
 
-type interval struct{ start, end int64 }
+var noStretch = stretch{math.MaxInt64, math.MinInt64}
 
-var emptyInterval = interval{math.MaxInt64, math.MinInt64}
+func (s stretch) empty() bool { return s.start > s.end }
 
-func (i interval) empty() bool { return i.start > i.end }
+func (s stretch) join(start, end int64) stretch { return stretch{min(s.start, start), max(s.end, end)} }
 
-func (i interval) join(start, end int64) interval {
-	return interval{min(i.start, start), max(i.end, end)}
+// A tally counts work.
+type tally struct {
+	work    [activity.KindGraph + 1]history.Total
+	kernels map[*activity.Kernel]*history.Total
+	graphs  map[uint32]float64 // launches, if graphs are sampled
 }
 
-type total struct{ count, time int64 }
+func (t *tally) kernel(k *activity.Kernel) *history.Total {
+	total := t.kernels[k]
+	if total == nil {
+		if t.kernels == nil {
+			t.kernels = map[*activity.Kernel]*history.Total{}
+		}
+		total = &history.Total{}
+		t.kernels[k] = total
+	}
+	return total
+}
+
+func (t *tally) addGraph(w *correlate.Work) {
+	if t.graphs == nil {
+		t.graphs = map[uint32]float64{}
+	}
+	t.graphs[estimate.GraphOf(&w.Work)]++
+}
+
+func sum(tallies ...*tally) (all history.Totals) {
+	kernels := history.ByName{}
+	for _, t := range tallies {
+		for kind, total := range t.work {
+			all.Work[kind].Add(total.Count, total.Time)
+		}
+		for k, total := range t.kernels {
+			kernels.Add(k.Short, total.Count, total.Time)
+		}
+	}
+	all.Kernels = kernels.Ranked()
+	return all
+}
 
 // A summary is exact totals over every record of a part.
 type summary struct {
-	device, host interval
+	device, host stretch
+	time         split.Times
+	// Work that was launched outside the windows of the mode "sampled" is kept apart, since it stands for no other.
+	sampled, unsampled tally
 
-	busy, idle           int64
-	split                split.Times // but for its Idle
-	work                 [activity.KindGraph + 1]total
+	intervals            history.Total
+	launches             int64 // in intervals
 	copied               uint64
 	unsizedCopy          bool
 	calls, errors, waits int64 // waits is time
 	profiled             int64 // kernels, which no other total covers
 	late                 bool
 	devices              []uint32
-	kernels              map[*activity.Kernel]*total
 	diagnosis            diagnosis
 }
 
@@ -57,73 +92,84 @@ func (s *summary) addCall(c *correlate.Call) {
 	}
 }
 
-// addWork takes work in order of its start. Unless the part stands alone, the
-// gap since the parent's earlier work is its idle time, so that parts add up.
-func (s *summary) addWork(w *correlate.Work, busyUntil *int64, alone bool) {
-	start := w.Start
-	if *busyUntil != never && *busyUntil < w.Start && (!alone || !s.device.empty()) {
-		s.idle += w.Start - *busyUntil
-		start = *busyUntil
+func (s *summary) tallyFor(w *correlate.Work) *tally {
+	if w.Unsampled {
+		return &s.unsampled
 	}
-	s.busy += max(0, w.End-max(w.Start, *busyUntil))
-	s.late = s.late || w.Late && w.Start < *busyUntil
-	*busyUntil = max(*busyUntil, w.End)
-	s.device = s.device.join(start, w.End)
+	return &s.sampled
+}
 
-	s.work[w.Kind].count++
-	s.work[w.Kind].time += w.End - w.Start
+// addWork leaves the totals of each kernel and each graph to its caller.
+func (s *summary) addWork(w *correlate.Work) {
 	if !slices.Contains(s.devices, w.Device) {
 		s.devices = append(s.devices, w.Device)
 	}
+	if w.Kind == activity.KindInterval {
+		s.intervals.Add(1, w.End-w.Start)
+		s.launches += int64(w.Launches)
+		return
+	}
+	s.tallyFor(w).work[w.Kind].Add(1, w.End-w.Start)
 	if w.Kind == activity.KindMemcpy {
 		s.copied += w.Bytes
 		s.unsizedCopy = s.unsizedCopy || w.Bytes == 0
-	}
-	if w.BlockedItsCall() {
-		s.waits += w.Call.End - w.Call.Start
-	}
-	if w.Kind == activity.KindKernel {
-		s.addKernel(w)
-	}
-}
-
-func (s *summary) addKernel(w *correlate.Work) {
-	t := s.kernels[w.Shape.Kernel]
-	if t == nil {
-		if s.kernels == nil {
-			s.kernels = map[*activity.Kernel]*total{}
+		if w.BlockedItsCall() {
+			s.waits += w.Call.End - w.Call.Start
 		}
-		t = &total{}
-		s.kernels[w.Shape.Kernel] = t
 	}
-	t.count++
-	t.time += w.End - w.Start
 }
 
 // span is the time that the summary covers: its device work, or else its calls.
-func (s *summary) span() interval {
+func (s *summary) span() stretch {
 	if s.device.empty() {
 		return s.host
 	}
 	return s.device
 }
 
-func (s *summary) describe(to pcommon.Map, p *correlate.Process, verdicts verdicts) {
-	if len(s.devices) == 1 {
-		putDevice(to, p, s.devices[0])
-	}
+// busy is negative for work that came out of order, since its union is then not known.
+func (s *summary) busy() int64 {
 	if s.late {
-		// Without its order, the union of the work is not known.
-		to.PutBool("gpu.summary.late", true)
-	} else {
-		to.PutInt("gpu.summary.busy_ns", s.busy)
-		to.PutInt("gpu.summary.idle_ns", s.idle)
+		return -1
+	}
+	return s.time.Busy()
+}
+
+// estimate returns nil if the summary has no work that stands for more.
+func (s *summary) estimate(graphs *estimate.Graphs, scale float64) *estimate.Estimate {
+	if scale == 1 && len(s.sampled.graphs) == 0 {
+		return nil
+	}
+	sampled := sum(&s.sampled)
+	sampled.Graphs = s.sampled.graphs
+	return graphs.Estimate(&sampled, scale)
+}
+
+// sampledBusy is the part of busy that is owed to sampled work, going by their shares of the summed time.
+func (s *summary) sampledBusy() int64 {
+	var sampled, all int64
+	for kind, t := range s.sampled.work {
+		sampled, all = sampled+t.Time, all+t.Time+s.unsampled.work[kind].Time
+	}
+	if sampled == all || s.late {
+		return s.busy()
+	}
+	return estimate.Scaled(s.busy(), float64(sampled)/float64(all))
+}
+
+// describe writes the measured totals. gapsAreIdle is false where work may have gone unseen in them.
+func (s *summary) describe(to pcommon.Map, kernels *inspector, gapsAreIdle bool) {
+	if !s.late {
+		to.PutInt("gpu.summary.busy_ns", s.busy())
+	}
+	if !s.late && gapsAreIdle {
+		to.PutInt("gpu.summary.idle_ns", s.time.Idle)
 	}
 	s.describeSplit(to)
-	for kind, t := range s.work {
-		name := "gpu.summary." + activity.WorkKind(kind).String()
-		to.PutInt(name+"s", t.count)
-		to.PutInt(name+"_ns", t.time)
+	all := sum(&s.sampled, &s.unsampled)
+	otlp.PutTotals(to, &all)
+	if len(all.Kernels) > 0 {
+		to.PutInt("gpu.summary.tensor_core_kernel_ns", kernels.tensorCoreTime(&s.sampled)+kernels.tensorCoreTime(&s.unsampled))
 	}
 	if !s.unsizedCopy {
 		to.PutInt("gpu.summary.memcpy_bytes", int64(s.copied))
@@ -131,41 +177,10 @@ func (s *summary) describe(to pcommon.Map, p *correlate.Process, verdicts verdic
 	to.PutInt("gpu.summary.calls", s.calls)
 	to.PutInt("gpu.summary.errors", s.errors)
 	to.PutInt("gpu.summary.blocked_ns", s.waits)
-	s.describeKernels(to, verdicts)
-	s.diagnosis.describe(to)
 }
 
-func (s *summary) describeKernels(to pcommon.Map, verdicts verdicts) {
-	if len(s.kernels) == 0 {
-		return
-	}
-	byName, tensorTime := map[string]history.Total{}, int64(0)
-	for kernel, t := range s.kernels {
-		if verdicts.of(kernel).UsesTensorCores {
-			tensorTime += t.time
-		}
-		sum := byName[kernel.Short]
-		byName[kernel.Short] = history.Total{Name: kernel.Short, Count: sum.Count + t.count, Time: sum.Time + t.time}
-	}
-	to.PutInt("gpu.summary.tensor_core_kernel_ns", tensorTime)
-	top := slices.SortedFunc(maps.Values(byName), func(a, b history.Total) int {
-		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name))
-	})
-	PutTopKernels(to, top[:min(len(top), topKernels)])
-}
-
-// PutTopKernels lists kernels on a summary, in the order given.
-func PutTopKernels(to pcommon.Map, top []history.Total) {
-	names := to.PutEmptySlice("gpu.summary.top_kernels.names")
-	for _, k := range top {
-		names.AppendEmpty().SetStr(otlp.Cut(k.Name, maxSpanName))
-	}
-	counts := to.PutEmptySlice("gpu.summary.top_kernels.counts")
-	for _, k := range top {
-		counts.AppendEmpty().SetInt(k.Count)
-	}
-	times := to.PutEmptySlice("gpu.summary.top_kernels.ns")
-	for _, k := range top {
-		times.AppendEmpty().SetInt(k.Time)
-	}
+// describeTimed is describe for the mode "light".
+func (s *summary) describeTimed(to pcommon.Map) {
+	otlp.PutTimed(to, s.sampled.work[activity.KindGraph], s.busy(), s.intervals)
+	to.PutInt("gpu.summary.interval_launches", s.launches)
 }

@@ -2,13 +2,13 @@ package spans
 
 import (
 	"cmp"
-	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
@@ -17,25 +17,26 @@ type tree struct {
 	part     *part
 	process  *correlate.Process
 	ids      *ids
-	out      *batch
+	kernels  *inspector
+	out      *otlp.Batch
 	progress correlate.Progress
 
-	trace    pcommon.TraceID
-	top      pcommon.SpanID // the application's span, or the root that the tree makes
-	ranges   map[*correlate.Range]pcommon.SpanID
-	calls    map[callID]pcommon.SpanID
-	verdicts verdicts
+	holes    holes
+	estimate *estimate.Estimate
+
+	trace  pcommon.TraceID
+	top    pcommon.SpanID // the application's span, or the root that the tree makes
+	ranges map[*correlate.Range]pcommon.SpanID
+	calls  map[callID]pcommon.SpanID
 }
 
-func newTree(p *part, process *correlate.Process, ids *ids, out *batch, progress correlate.Progress) *tree {
-	t := &tree{
-		part: p, process: process, ids: ids, out: out, progress: progress,
-		ranges: map[*correlate.Range]pcommon.SpanID{}, calls: map[callID]pcommon.SpanID{}, verdicts: verdicts{},
-	}
+func (b *Builder) newTree(p *part, out *otlp.Batch, progress correlate.Progress) *tree {
+	t := &tree{part: p, process: b.process, ids: &b.ids, kernels: &b.kernels, out: out, progress: progress, holes: findHoles(p, b.process, progress)}
+	t.estimate = p.summary.estimate(b.graphs, t.holes.coverage.Scale())
 	if c := p.group.context; c != nil {
 		t.trace, t.top = c.TraceID, c.SpanID
 	} else {
-		t.trace = ids.trace()
+		t.trace = b.ids.trace()
 	}
 	return t
 }
@@ -48,19 +49,31 @@ func (t *tree) shows(s *correlate.Stack) bool {
 
 // fixedCost is that of the spans that a part always has.
 func (t *tree) fixedCost() cost {
-	c := cost{spans: 1, bytes: summaryBytes}
+	c := cost{spans: 1, bytes: t.summaryBytes()}
 	if t.part.group.context == nil {
-		c = c.plus(cost{spans: 1, bytes: callBytes + maxSpanName + linksBytes(t.part.group.region)})
+		c = c.plus(cost{spans: 1, bytes: callBytes + otlp.MaxName + linksBytes(t.part.group.region)})
 	}
 	return c
 }
 
+// summaryBytes bounds the summary's size, less its diagnosis.
+func (t *tree) summaryBytes() int {
+	size := summaryBytes + len(t.part.unfinished)*otlp.MaxName
+	if t.holes.any() {
+		size += holesBytes
+	}
+	if t.estimate != nil {
+		size += otlp.EstimateBytes
+	}
+	return size
+}
+
 // costs gives what each item adds, with its ancestors, to those before it.
-func (t *tree) costs(items []item) []cost {
+func (t *tree) costs(items []*item) []cost {
 	costs := make([]cost, len(items))
-	calls, ranges := map[callID]bool{}, map[*correlate.Range]bool{}
-	for i := range items {
-		it, c := &items[i], &costs[i]
+	calls, ranges := make(map[callID]bool, len(items)), map[*correlate.Range]bool{}
+	for i, it := range items {
+		c := &costs[i]
 		if it.kind != callItem {
 			*c = cost{spans: 1, bytes: it.bytes()}
 		}
@@ -69,21 +82,21 @@ func (t *tree) costs(items []item) []cost {
 			*c = c.plus(cost{spans: 1, bytes: namedBytes(it.call.Function.Name)})
 			for s := it.call.Stack; t.shows(s) && !ranges[s.Range]; s = s.Outer {
 				ranges[s.Range] = true
-				*c = c.plus(cost{spans: 1, bytes: namedBytes(s.Range.Name) + min(len(s.Range.Domain), maxSpanName) + linksBytes(s.Range)})
+				*c = c.plus(cost{spans: 1, bytes: namedBytes(s.Range.Name) + min(len(s.Range.Domain), otlp.MaxName) + linksBytes(s.Range)})
 			}
 		}
 	}
 	return costs
 }
 
-func (t *tree) write(items []item) {
+func (t *tree) write(items []*item) {
+	t.ranges, t.calls = map[*correlate.Range]pcommon.SpanID{}, make(map[callID]pcommon.SpanID, len(items))
 	if t.part.group.context == nil {
 		t.writeRoot()
 	}
 	t.writeSummary(t.part.eligible - countEligible(items))
-	slices.SortStableFunc(items, func(a, b item) int { return cmp.Compare(a.start(), b.start()) })
-	for i := range items {
-		it, parent := &items[i], t.top
+	for _, it := range byStart(items) {
+		parent := t.top
 		if it.call.Function != nil {
 			parent = t.callSpan(&it.call)
 		}
@@ -99,14 +112,9 @@ func (t *tree) write(items []item) {
 
 // begin adds a span. Its times take the wall clock as it stood at a time, so
 // that work never starts before its call because the clock was stepped.
-func (t *tree) begin(parent pcommon.SpanID, name, kind string, when interval, clockAt int64, bytes int) ptrace.Span {
-	span, offset := t.out.add(bytes), t.process.WallOffset(clockAt)
-	span.SetTraceID(t.trace)
-	span.SetSpanID(t.ids.span())
-	span.SetParentSpanID(parent)
-	span.SetName(otlp.Cut(cmp.Or(name, kind), maxSpanName))
-	span.SetKind(ptrace.SpanKindInternal)
-	span.SetFlags(1) // sampled
+func (t *tree) begin(parent pcommon.SpanID, name, kind string, when stretch, clockAt int64, bytes int) ptrace.Span {
+	span, offset := t.out.Add(t.trace, parent, t.ids.span(), bytes), t.process.WallOffset(clockAt)
+	span.SetName(otlp.Cut(cmp.Or(name, kind), otlp.MaxName))
 	span.SetStartTimestamp(pcommon.Timestamp(when.start + offset))
 	span.SetEndTimestamp(pcommon.Timestamp(when.end + offset))
 	span.Attributes().EnsureCapacity(min(bytes, summaryBytes) / bytesPerAttribute)
@@ -125,41 +133,30 @@ func (t *tree) writeRoot() {
 }
 
 func (t *tree) writeSummary(omitted int64) {
-	p := t.part
-	when := p.summary.span()
-	if when.empty() { // it has nothing but nested calls that came late
-		when = interval{p.firstAsked, p.firstAsked}
+	p, s := t.part, &t.part.summary
+	life, work := p.life(t.progress.Time), p.span()
+	to := t.begin(t.top, "gpu summary", "summary", work, p.firstAsked, t.summaryBytes()+s.diagnosis.bytes()).Attributes()
+	if len(s.devices) == 1 {
+		putDevice(to, t.process, s.devices[0])
 	}
-	span := t.begin(t.top, "gpu summary", "summary", when, p.firstAsked, summaryBytes)
-	to := span.Attributes()
-	p.summary.describe(to, t.process, t.verdicts)
-	p.load.describe(to)
+	light := estimate.Light(t.process)
+	if light || s.intervals.Count > 0 {
+		s.describeTimed(to)
+	} else {
+		s.describe(to, t.kernels, !t.holes.amongWork)
+	}
+	otlp.PutEstimate(to, t.estimate, s.sampledBusy(), max(life.end, work.end)-min(life.start, work.start))
+	s.diagnosis.describe(to)
+	p.load.describe(to, !light && !t.holes.amongWork)
 	if p.group.sent++; !p.group.loose() {
 		to.PutInt("gpu.summary.part", p.group.sent)
 	}
+	if p.group.request() {
+		to.PutInt("gpu.summary.parent_ns", life.end-p.group.origin)
+	}
 	to.PutInt("gpu.summary.omitted_spans", omitted)
-	t.describeHoles(to, when)
-}
-
-// describeHoles says why a summary's totals may be too low.
-func (t *tree) describeHoles(to pcommon.Map, work interval) {
-	p := t.part
-	life := interval{p.from, min(p.to, t.progress.Time)}
-	end, ended := p.group.end()
-	if ended && end >= p.firstAsked {
-		life.end = min(life.end, end)
-	}
-	life = life.join(work.start, work.end)
-	dropped, untraced := t.process.DroppedAround(life.start, life.end), t.process.Untraced(life.start, life.end)
-	putPositive(to, "gpu.summary.dropped_records", int64(dropped))
-	putPositive(to, "gpu.summary.untraced_ns", untraced)
-	if dropped > 0 || t.process.Untraced(work.start, work.end) > 0 {
-		to.Remove("gpu.summary.idle_ns") // a hole in the records is not a gap in the work
-	}
-	t.describeProfiling(to, life, work)
-	if t.progress.Ended && !t.process.Finished && life.end >= t.process.Promised {
-		to.PutBool("gpu.summary.cut_off", true)
-	}
+	t.holes.describe(to)
+	putNames(to, "gpu.summary.unfinished_work", p.unfinished)
 }
 
 func (t *tree) rangeSpan(s *correlate.Stack) pcommon.SpanID {
@@ -176,14 +173,14 @@ func (t *tree) rangeSpan(s *correlate.Stack) pcommon.SpanID {
 
 // writeRange writes as much of a range as lies in the part.
 func (t *tree) writeRange(parent pcommon.SpanID, r *correlate.Range) pcommon.SpanID {
-	when := interval{max(r.Start, t.part.from), min(r.End, t.part.to)}
+	when := stretch{max(r.Start, t.part.from), min(r.End, t.part.to)}
 	if r.Open {
 		when.end = min(t.progress.Time, t.part.to)
 	}
 	when.end = max(when.start, when.end)
 	span := t.begin(parent, r.Name, "range", when, when.start, namedBytes(r.Name)+linksBytes(r))
 	describeLinks(span, r)
-	describeRange(span.Attributes(), r, r.Open || when != interval{r.Start, r.End})
+	describeRange(span.Attributes(), r, r.Open || when != stretch{r.Start, r.End})
 	putPositive(span.Attributes(), "gpu.range.profiler_ns", t.process.ProfilerTime(when.start, when.end))
 	return span.SpanID()
 }
@@ -198,7 +195,7 @@ func (t *tree) callSpan(c *correlate.Call) pcommon.SpanID {
 }
 
 func (t *tree) writeCall(parent pcommon.SpanID, c *activity.Call, clockAt int64) pcommon.SpanID {
-	span := t.begin(parent, c.Function.Name, "call", interval{c.Start, c.End}, clockAt, namedBytes(c.Function.Name))
+	span := t.begin(parent, c.Function.Name, "call", stretch{c.Start, c.End}, clockAt, namedBytes(c.Function.Name))
 	describeCall(span, c)
 	return span.SpanID()
 }
@@ -208,9 +205,9 @@ func (t *tree) writeWork(parent pcommon.SpanID, it *item) {
 	// The GPU's clock is mapped to the CPU's only roughly. Work cannot precede
 	// its launch, so where it seems to, it moves by the least that could be true.
 	shift := max(0, w.Asked()-w.Start)
-	span := t.begin(parent, workName(&w.Work), w.Kind.String(), interval{w.Start + shift, w.End + shift}, w.Asked(), it.bytes())
+	span := t.begin(parent, workName(&w.Work), w.Kind.String(), stretch{w.Start + shift, w.End + shift}, w.Asked(), it.bytes())
 	if shift > 0 {
 		span.Attributes().PutInt("gpu.clock.shift_ns", shift)
 	}
-	describeWork(span.Attributes(), &w, it.op, t.process, t.verdicts)
+	describeWork(span.Attributes(), &w, it.op, t.process, t.kernels)
 }

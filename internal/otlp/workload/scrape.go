@@ -1,10 +1,11 @@
 package workload
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/metadata"
 )
 
@@ -22,53 +23,42 @@ func (s *Store) Scrape(mb *metadata.MetricsBuilder) pmetric.Metrics {
 	return all
 }
 
-func (v *service) scrape(mb *metadata.MetricsBuilder, id serviceID, memory map[string]pool, now pcommon.Timestamp) pmetric.Metrics {
-	start := pcommon.NewTimestampFromTime(v.start)
-	overflow := metadata.WithOtelMetricOverflowMetricAttribute(true)
-	// The builder stamps a point with its own start time, and each series has another.
-	startAt := func(s *series) { mb.Reset(metadata.WithStartTime(pcommon.NewTimestampFromTime(s.start))) }
+// startAt sets the start time of the points that follow. The builder has only one, and each series has another.
+func startAt(mb *metadata.MetricsBuilder, start time.Time) {
+	mb.Reset(metadata.WithStartTime(pcommon.NewTimestampFromTime(start)))
+}
 
-	recordKernel := func(s *series, label metadata.MetricAttributeOption) {
-		startAt(s)
-		mb.RecordGpuKernelLaunchesDataPoint(now, s.count, label)
-		mb.RecordGpuKernelTimeDataPoint(now, seconds(s.time), label)
-	}
-	for name, s := range v.kernels.series {
-		recordKernel(s, metadata.WithGpuKernelNameMetricAttribute(name))
-	}
-	if s := v.kernels.overflow; s != nil {
-		recordKernel(s, overflow)
-	}
-	for f, s := range v.failures.series {
-		startAt(s)
-		mb.RecordGpuCallErrorsDataPoint(now, s.count,
+func (v *service) scrape(mb *metadata.MetricsBuilder, id serviceID, memory map[string]pool, now pcommon.Timestamp) pmetric.Metrics {
+	v.measured.scrape(mb, v.start, now)
+	v.estimated.scrape(mb, v.start, now, metadata.WithGpuEstimatedMetricAttribute(true))
+	for f, s := range v.failures.byKey {
+		startAt(mb, s.start)
+		mb.RecordGpuCallErrorsDataPoint(now, s.rounded(),
 			metadata.WithGpuCallNameMetricAttribute(f.call), metadata.WithErrorTypeMetricAttribute(f.errorName))
 	}
 	if s := v.failures.overflow; s != nil {
-		startAt(s)
-		mb.RecordGpuCallErrorsDataPoint(now, s.count, overflow)
+		startAt(mb, s.start)
+		mb.RecordGpuCallErrorsDataPoint(now, s.rounded(), metadata.WithOtelMetricOverflowMetricAttribute(true))
 	}
 
-	mb.Reset(metadata.WithStartTime(start))
-	mb.RecordGpuSyncTimeDataPoint(now, seconds(v.blocked))
+	startAt(mb, v.start)
+	if v.sawWaits {
+		mb.RecordGpuSyncTimeDataPoint(now, seconds(v.blocked))
+	}
+	if v.intervals.count > 0 {
+		mb.RecordGpuIntervalLaunchesDataPoint(now, v.intervals.count)
+		mb.RecordGpuIntervalTimeDataPoint(now, seconds(v.intervals.time))
+	}
+	if v.untraced > 0 {
+		mb.RecordGpuUntracedTimeDataPoint(now, seconds(v.untraced))
+	}
 	v.training.scrape(mb, memory, now)
-	for evidence, time := range v.tensorCoreTime {
-		mb.RecordGpuKernelTensorCoreTimeDataPoint(now, seconds(time), metadata.MapAttributeGpuKernelTensorCoreEvidence[string(evidence)])
-	}
-	if v.graphs.count > 0 {
-		mb.RecordGpuGraphLaunchesDataPoint(now, v.graphs.count)
-		mb.RecordGpuGraphTimeDataPoint(now, seconds(v.graphs.time))
-	}
-	for direction, bytes := range v.copied {
-		if bytes > 0 {
-			mb.RecordGpuMemcpySizeDataPoint(now, int64(bytes), metadata.MapAttributeGpuMemcpyDirection[activity.Direction(direction).String()])
-		}
-	}
 
 	metrics := mb.Emit(metadata.WithResource(id.resource(mb)))
 	if metrics.ResourceMetrics().Len() == 0 { // the configuration filters this service out
 		return metrics
 	}
+	start := pcommon.NewTimestampFromTime(v.start)
 	to := metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics()
 	v.delays.emit(to, "gpu.launch.delay", "Time from the start of a call to the start of its work on the GPU.", start, now)
 	v.idleGaps.emit(to, "gpu.idle.gap", "Gaps between one process's work on a GPU.", start, now)

@@ -7,7 +7,7 @@ import (
 
 // A series is one set of labels of a counter.
 type series struct {
-	total
+	amount
 	start, updated time.Time
 }
 
@@ -17,34 +17,35 @@ type quota struct{ free int }
 // A table is one service's series of a metric. What the quota has no room for
 // is summed in overflow, so the table's total is always exact.
 type table[K comparable] struct {
-	series   map[K]*series
+	byKey    map[K]*series
 	overflow *series
 }
 
-func (t *table[K]) add(key K, amount total, q *quota, now time.Time) {
-	s := t.series[key]
+// series returns the one to add to for a key.
+func (t *table[K]) series(key K, q *quota, now time.Time) *series {
+	s := t.byKey[key]
 	switch {
 	case s != nil:
 	case q.free > 0:
-		if t.series == nil {
-			t.series = map[K]*series{}
+		if t.byKey == nil {
+			t.byKey = map[K]*series{}
 		}
 		q.free--
 		s = &series{start: now}
-		t.series[key] = s
+		t.byKey[key] = s
 	case t.overflow == nil:
 		t.overflow = &series{start: now}
 		fallthrough
 	default:
 		s = t.overflow
 	}
-	s.add(amount)
 	s.updated = now
+	return s
 }
 
 // expire returns to the quota the series that have not changed since a time.
 func (t *table[K]) expire(before time.Time, q *quota) {
-	q.free += len(t.series)
-	maps.DeleteFunc(t.series, func(_ K, s *series) bool { return s.updated.Before(before) })
-	q.free -= len(t.series)
+	q.free += len(t.byKey)
+	maps.DeleteFunc(t.byKey, func(_ K, s *series) bool { return s.updated.Before(before) })
+	q.free -= len(t.byKey)
 }

@@ -6,14 +6,13 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/arch"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
 const (
 	// maxServices bounds services. Later ones are summed under overflowService.
 	maxServices = 256
-	maxLabel    = 256
 	// expiry is how long a series outlasts its last change, so that jobs that have ended make room.
 	expiry = time.Hour
 )
@@ -27,11 +26,9 @@ var overflowService = serviceID{overflow: true}
 
 type service struct {
 	totals
-	start, updated time.Time
-	kernels        table[string]
-	// tensorCoreTime has a key for each kind of evidence by which kernels were judged.
-	tensorCoreTime map[arch.Evidence]int64
-	failures       table[failure]
+	start, updated      time.Time
+	measured, estimated work
+	failures            table[failure]
 }
 
 // A Store holds the cumulative metrics of all processes. It is safe for concurrent use.
@@ -53,8 +50,8 @@ func NewStore(maxSeries int, now func() time.Time) *Store {
 // Observe returns the observer that counts a process's records into the Store.
 func (s *Store) Observe(p *correlate.Process) correlate.Observer {
 	return &tally{
-		store: s, process: p,
-		kernels: map[*activity.Kernel]*kernelTotal{}, failures: map[failure]int64{}, busyUntil: map[uint32]int64{},
+		store: s, process: p, samples: estimate.NewGraphs(p), unseen: map[uint32]float64{},
+		kernels: map[*activity.Kernel]*kernelTotal{}, failures: map[failure]int64{}, gpus: map[uint32]*gpu{},
 	}
 }
 
@@ -62,14 +59,15 @@ func identify(p *correlate.Process) serviceID {
 	attributes := otlp.Resource(p).Attributes()
 	get := func(key string) string {
 		if value, ok := attributes.Get(key); ok {
-			return otlp.Cut(value.AsString(), maxLabel)
+			return otlp.Cut(value.AsString(), otlp.MaxName)
 		}
 		return ""
 	}
 	return serviceID{name: get("service.name"), namespace: get("service.namespace"), host: get("host.name")}
 }
 
-func (s *Store) merge(t *tally) {
+// merge adds a tally, whose work stands for scale times as much.
+func (s *Store) merge(t *tally, scale float64) {
 	if !t.active {
 		return
 	}
@@ -81,31 +79,43 @@ func (s *Store) merge(t *tally) {
 	}
 	to := s.services[id]
 	if to == nil {
-		to = &service{start: now, tensorCoreTime: map[arch.Evidence]int64{}}
+		to = &service{start: now}
 		s.services[id] = to
 	}
 	to.updated = now
-	to.graphs.add(t.graphs)
-	to.blocked += t.blocked
-	to.training.add(t.training)
-	for direction, bytes := range t.copied {
-		to.copied[direction] += bytes
-	}
-	to.delays.merge(&t.delays, t.process.WallOffset)
-	to.idleGaps.merge(&t.idleGaps, t.process.WallOffset)
-	for kernel, sum := range t.kernels {
-		if sum.count == 0 {
-			continue
-		}
-		to.kernels.add(otlp.Cut(kernel.Short, maxLabel), sum.total, &s.kernelQuota, now)
-		var tensorCoreTime int64
-		if sum.verdict.UsesTensorCores {
-			tensorCoreTime = sum.time
-		}
-		to.tensorCoreTime[sum.verdict.Evidence] += tensorCoreTime
-	}
+	to.add(&t.totals, t.process.WallOffset)
 	for f, count := range t.failures {
-		to.failures.add(failure{otlp.Cut(f.call, maxLabel), f.errorName}, total{count: count}, &s.failureQuota, now)
+		to.failures.series(failure{otlp.Cut(f.call, otlp.MaxName), f.errorName}, &s.failureQuota, now).add(total{count: count}, 1)
+	}
+	if estimate.SampledTime(t.process) {
+		s.mergeWork(t, &to.estimated, scale, now)
+	} else {
+		s.mergeWork(t, &to.measured, 1, now)
+	}
+	s.mergeNodes(t, &to.estimated, now)
+}
+
+func (s *Store) mergeWork(t *tally, to *work, scale float64, now time.Time) {
+	to.graphs.add(t.graphs, scale)
+	for direction, bytes := range t.copied {
+		to.copied[direction] += float64(bytes) * scale
+	}
+	for kernel, sum := range t.kernels {
+		if sum.count > 0 {
+			to.addKernel(kernel, *sum, scale, &s.kernelQuota, now)
+		}
+	}
+}
+
+// mergeNodes adds the kernels inside the launches that were traced whole, once their graph has a sample.
+func (s *Store) mergeNodes(t *tally, to *work, now time.Time) {
+	for graph, launches := range t.unseen {
+		if sample := t.samples.Sample(graph); sample != nil {
+			for kernel, sum := range sample.Kernels {
+				to.addKernel(kernel, kernelTotal{total{sum.Count, sum.Time}, t.kernel(kernel).verdict}, launches, &s.kernelQuota, now)
+			}
+			delete(t.unseen, graph)
+		}
 	}
 }
 
@@ -113,7 +123,8 @@ func (s *Store) merge(t *tally) {
 func (s *Store) expire(now time.Time) {
 	before := now.Add(-expiry)
 	for id, v := range s.services {
-		v.kernels.expire(before, &s.kernelQuota)
+		v.measured.kernels.expire(before, &s.kernelQuota)
+		v.estimated.kernels.expire(before, &s.kernelQuota)
 		v.failures.expire(before, &s.failureQuota)
 		if v.updated.Before(before) {
 			delete(s.services, id)

@@ -3,11 +3,13 @@ package workload
 import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/arch"
+	"github.com/gpuspan/gpuspan/internal/recent"
 )
 
-// maxDevices bounds the GPUs of one process whose gaps are followed.
-const maxDevices = 1024
+// Bounds on one process's GPUs whose gaps are followed, and on its graphs that wait for a sample.
+const maxDevices, maxUnseen = 1024, 4096
 
 type total struct{ count, time int64 }
 
@@ -23,13 +25,33 @@ type kernelTotal struct {
 
 type failure struct{ call, errorName string }
 
-// totals are the figures that need no bound on their number.
+// totals are the figures that need no bound on their number, and are never estimated.
 type totals struct {
-	graphs           total
-	copied           [activity.Directions]uint64
-	blocked          int64
+	intervals         total // its count is their launches
+	blocked, untraced int64
+	// sawWaits means that blocked is known, even if it is 0.
+	sawWaits         bool
 	delays, idleGaps histogram
 	training         training
+}
+
+// add takes more, whose exemplars' times need wallOffset to be Unix times.
+func (t *totals) add(more *totals, wallOffset func(int64) int64) {
+	t.intervals.add(more.intervals)
+	t.untraced += more.untraced
+	if more.sawWaits {
+		t.blocked, t.sawWaits = t.blocked+more.blocked, true
+	}
+	t.delays.merge(&more.delays, wallOffset)
+	t.idleGaps.merge(&more.idleGaps, wallOffset)
+	t.training.add(more.training)
+}
+
+// A gpu is how far a process's work on a device has come.
+type gpu struct {
+	id uint32
+	// busyUntil is the latest end of that work, and asked when the work that ends then was launched.
+	busyUntil, asked int64
 }
 
 // A tally is the correlate.Observer that counts one process's records between markers.
@@ -40,12 +62,24 @@ type tally struct {
 
 	totals
 	active   bool
+	graphs   total
+	copied   [activity.Directions]uint64
 	kernels  map[*activity.Kernel]*kernelTotal
+	cache    recent.Cache[activity.Kernel, *kernelTotal]
 	failures map[failure]int64
-	// busyUntil is the latest end of the process's work on each GPU.
-	busyUntil  map[uint32]int64
+
+	gpus       map[uint32]*gpu
+	last       *gpu
 	dropped    uint64
+	marked     int64                         // the time of the last marker
 	allocators map[uint32]activity.Allocator // the latest for each GPU
+
+	pace    estimate.Pace
+	samples *estimate.Graphs
+	// wholeGraphs has the graph of each launch since the last marker, if graphs are sampled.
+	wholeGraphs []uint32
+	// unseen has the launches, scaled, whose kernels have yet to be estimated.
+	unseen map[uint32]float64
 }
 
 func (t *tally) Call(c *correlate.Call) {
@@ -66,56 +100,109 @@ func (t *tally) HeldCall(c *correlate.Call) {
 }
 
 func (t *tally) Work(w *correlate.Work) {
-	t.active = true
+	t.observeTimes(w)
+	if w.Unsampled {
+		return
+	}
+	t.samples.Work(w)
 	one := total{1, w.End - w.Start}
 	switch w.Kind {
 	case activity.KindKernel:
-		if sum := t.kernels[w.Shape.Kernel]; sum != nil {
-			sum.add(one)
-		} else {
-			t.kernels[w.Shape.Kernel] = &kernelTotal{one, arch.Inspect(w.Shape.Kernel)}
-		}
+		t.kernel(w.Shape.Kernel).add(one)
 	case activity.KindGraph:
-		t.graphs.add(one)
+		if t.graphs.add(one); t.samples.Sampled() {
+			t.wholeGraphs = append(t.wholeGraphs, estimate.GraphOf(&w.Work))
+		}
 	case activity.KindMemcpy:
-		t.copied[w.Direction] += w.Bytes
-	case activity.KindMemset:
+		if t.copied[w.Direction] += w.Bytes; w.BlockedItsCall() {
+			t.blocked += w.Call.End - w.Call.Start
+		}
+	case activity.KindMemset, activity.KindInterval:
 	}
-	if w.BlockedItsCall() {
-		t.blocked += w.Call.End - w.Call.Start
+}
+
+// Interval implements correlate.IntervalObserver.
+func (t *tally) Interval(w *correlate.Work) {
+	t.observeTimes(w)
+	t.intervals.add(total{int64(w.Launches), w.End - w.Start})
+}
+
+func (t *tally) kernel(k *activity.Kernel) *kernelTotal {
+	sum := t.cache.Slot(k)
+	if *sum == nil {
+		if *sum = t.kernels[k]; *sum == nil {
+			*sum = &kernelTotal{verdict: arch.Inspect(k)}
+			t.kernels[k] = *sum
+		}
 	}
+	return *sum
+}
+
+func (t *tally) observeTimes(w *correlate.Work) {
+	t.active = true
 	if delay, known := w.LaunchDelay(); known {
 		observe(&t.delays, delay, w)
 	}
-	until, known := t.busyUntil[w.Device]
-	if known && w.Start > until && t.process.Untraced(until, w.Start) == 0 && t.process.ProfilerTime(until, w.Start) == 0 {
-		observe(&t.idleGaps, w.Start-until, w)
+	if t.last == nil || t.last.id != w.Device {
+		if t.last = t.gpus[w.Device]; t.last == nil {
+			if t.last = (&gpu{w.Device, w.End, w.Asked()}); len(t.gpus) < maxDevices {
+				t.gpus[w.Device] = t.last
+			}
+		}
 	}
-	if w.End > until && (known || len(t.busyUntil) < maxDevices) {
-		t.busyUntil[w.Device] = w.End
+	g, p := t.last, t.process
+	// What was launched during a pause can run long after it.
+	if w.Start > g.busyUntil && p.Untraced(min(g.asked, g.busyUntil), w.Start) == 0 && p.ProfilerTime(g.busyUntil, w.Start) == 0 {
+		observe(&t.idleGaps, w.Start-g.busyUntil, w)
+	}
+	if w.End > g.busyUntil {
+		g.busyUntil, g.asked = w.End, w.Asked()
 	}
 }
 
 func observe(h *histogram, ns int64, w *correlate.Work) {
 	b := h.observe(ns)
 	if c := w.Call.Context; c != nil && c.Sampled() {
-		b.exemplar = exemplar{value: ns, time: w.Start, context: c.TraceContext}
+		b.exemplar = exemplar{value: ns, time: w.Start, context: c}
 	}
 }
 
 func (t *tally) Advance(progress correlate.Progress) {
+	p := t.process
+	since := estimate.Cover(p, max(t.marked, p.Segment), progress.Time)
+	t.marked, t.untraced, t.active = progress.Time, since.Untraced, t.active || since.Untraced > 0
+	// A window holds only the waits that are shorter than it is.
+	t.sawWaits = (t.blocked > 0 || since.Traced > 0 || since.Untraced == 0) && !estimate.SampledTime(p) && !estimate.Light(p)
 	// A hole in the records is not a gap in the work.
-	if dropped := t.process.Counts.TotalDropped(); progress.Ended || dropped != t.dropped {
-		t.dropped = dropped
-		clear(t.busyUntil)
+	dropped := p.Counts.TotalDropped()
+	if dropped != t.dropped || estimate.Light(p) {
+		t.idleGaps = histogram{}
 	}
-	t.store.merge(t)
+	if progress.Ended || dropped != t.dropped {
+		t.dropped, t.last = dropped, nil
+		clear(t.gpus)
+	}
+
+	scale := t.pace.Scale(p)
+	t.samples.Advance(progress)
+	t.active = t.active || progress.Ended && len(t.unseen) > 0
+	for _, graph := range t.wholeGraphs {
+		if len(t.unseen) < maxUnseen || t.unseen[graph] > 0 {
+			t.unseen[graph] += scale
+		}
+	}
+	t.store.merge(t, scale)
 	t.store.mergeAllocators(t, progress.Ended)
-	t.totals, t.active = totals{}, false
+	t.reset()
+}
+
+func (t *tally) reset() {
+	t.totals, t.active, t.graphs, t.copied, t.wholeGraphs = totals{}, false, total{}, [activity.Directions]uint64{}, t.wholeGraphs[:0]
 	clear(t.failures)
 	for kernel, sum := range t.kernels {
 		if sum.count == 0 {
 			delete(t.kernels, kernel)
+			*t.cache.Slot(kernel) = nil
 		}
 		sum.total = total{}
 	}

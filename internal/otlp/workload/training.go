@@ -79,7 +79,7 @@ func (s *Store) mergeAllocators(t *tally, ended bool) {
 	latest := allocators{identify(t.process), map[string]pool{}}
 	for id, a := range t.allocators {
 		if uuid := t.process.Devices[id].UUID; uuid != "" {
-			latest.pools[otlp.Cut(uuid, maxLabel)] = pool{int64(a.Allocated), int64(a.Reserved), int64(a.Peak)}
+			latest.pools[otlp.Cut(uuid, otlp.MaxName)] = pool{int64(a.Allocated), int64(a.Reserved), int64(a.Peak)}
 		}
 	}
 	s.mu.Lock()

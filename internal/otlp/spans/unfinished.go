@@ -1,0 +1,59 @@
+package spans
+
+import (
+	"slices"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/otlp"
+)
+
+// maxUnfinished bounds the unfinished launches that are followed. A probe names no more.
+const maxUnfinished = 16
+
+// An unfinished is work that has not ended, with what was open at its launch.
+type unfinished struct {
+	activity.Unfinished
+	scope correlate.Scope
+}
+
+func (u *unfinished) name() string {
+	if u.Kernel == "" {
+		return u.Kind.String()
+	}
+	return otlp.Cut(activity.NewKernel(u.Kernel).Short, otlp.MaxName)
+}
+
+// Unfinished implements correlate.UnfinishedObserver.
+func (b *Builder) Unfinished(u activity.Unfinished, scope correlate.Scope) {
+	known := slices.ContainsFunc(b.unfinished, func(have unfinished) bool { return have.Correlation == u.Correlation })
+	if !known && u.Launched >= b.settled && len(b.unfinished) < maxUnfinished {
+		b.unfinished = append(b.unfinished, unfinished{u, scope})
+	}
+}
+
+// finish takes work off the list once it has ended. A graph may have more nodes to come, and is then named again.
+func (b *Builder) finish(w *correlate.Work) {
+	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool { return u.Correlation == w.Correlation })
+}
+
+// abandon names on their summaries the launches that the join has stopped waiting for.
+// Such a launch's call is often held back with it, so this may be all that its part has.
+func (b *Builder) abandon(progress correlate.Progress) {
+	b.settled = progress.Settled
+	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool {
+		if u.Launched >= progress.Settled {
+			return false
+		}
+		// A marker that has passed it says that it did end, though its record may have been lost.
+		if progress.Ended || u.Launched >= b.process.Promised {
+			if p := b.partFor(u.scope, u.Launched); p != nil {
+				p.unfinished = append(p.unfinished, u.name())
+			}
+		}
+		return true
+	})
+	if progress.Ended {
+		b.settled = never
+	}
+}

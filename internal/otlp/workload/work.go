@@ -1,0 +1,74 @@
+package workload
+
+import (
+	"math"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/arch"
+	"github.com/gpuspan/gpuspan/internal/metadata"
+	"github.com/gpuspan/gpuspan/internal/otlp"
+)
+
+// An amount is a total times some scale. It is not rounded, since it may grow by little each time.
+type amount struct{ count, time float64 }
+
+func (a *amount) add(t total, scale float64) {
+	a.count += float64(t.count) * scale
+	a.time += float64(t.time) * scale
+}
+
+func (a amount) rounded() int64   { return int64(math.Round(a.count)) }
+func (a amount) seconds() float64 { return a.time / 1e9 }
+
+// work is a service's counters of device work: either the measured ones, or the estimated.
+type work struct {
+	kernels table[string]
+	// tensorCoreTime has a key for each kind of evidence by which kernels were judged.
+	tensorCoreTime map[arch.Evidence]float64
+	graphs         amount
+	copied         [activity.Directions]float64
+}
+
+func (w *work) addKernel(k *activity.Kernel, sum kernelTotal, scale float64, q *quota, now time.Time) {
+	w.kernels.series(otlp.Cut(k.Short, otlp.MaxName), q, now).add(sum.total, scale)
+	if w.tensorCoreTime == nil {
+		w.tensorCoreTime = map[arch.Evidence]float64{}
+	}
+	if !sum.verdict.UsesTensorCores {
+		scale = 0
+	}
+	w.tensorCoreTime[sum.verdict.Evidence] += float64(sum.time) * scale
+}
+
+// scrape gives each point the mark, if there is one.
+func (w *work) scrape(mb *metadata.MetricsBuilder, start time.Time, now pcommon.Timestamp, mark ...metadata.MetricAttributeOption) {
+	recordKernel := func(s *series, label metadata.MetricAttributeOption) {
+		startAt(mb, s.start)
+		labels := append([]metadata.MetricAttributeOption{label}, mark...)
+		mb.RecordGpuKernelLaunchesDataPoint(now, s.rounded(), labels...)
+		mb.RecordGpuKernelTimeDataPoint(now, s.seconds(), labels...)
+	}
+	for name, s := range w.kernels.byKey {
+		recordKernel(s, metadata.WithGpuKernelNameMetricAttribute(name))
+	}
+	if s := w.kernels.overflow; s != nil {
+		recordKernel(s, metadata.WithOtelMetricOverflowMetricAttribute(true))
+	}
+	startAt(mb, start)
+	for evidence, time := range w.tensorCoreTime {
+		mb.RecordGpuKernelTensorCoreTimeDataPoint(now, time/1e9, metadata.MapAttributeGpuKernelTensorCoreEvidence[string(evidence)], mark...)
+	}
+	if w.graphs.count > 0 {
+		mb.RecordGpuGraphLaunchesDataPoint(now, w.graphs.rounded(), mark...)
+		mb.RecordGpuGraphTimeDataPoint(now, w.graphs.seconds(), mark...)
+	}
+	for direction, bytes := range w.copied {
+		if bytes > 0 {
+			label := metadata.MapAttributeGpuMemcpyDirection[activity.Direction(direction).String()]
+			mb.RecordGpuMemcpySizeDataPoint(now, int64(math.Round(bytes)), label, mark...)
+		}
+	}
+}
