@@ -86,6 +86,10 @@ func diff(cmd *cobra.Command, paths []string, flags *diffFlags) error {
 			"record without --counters to compare totals")
 	}
 	changes, whole := how.Compare(runs[0], runs[1])
+	if whole.Estimated() {
+		warn(cmd, "some totals are estimates, which differ between runs by chance, and a rare kernel may only seem new or vanished; "+
+			"--compare avg is steadier")
+	}
 	if err := writeChanges(cmd, changes, &whole, &flags.kernelFlags); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -21,11 +22,14 @@ func writeChanges(cmd *cobra.Command, changes []kernelstats.Change, whole *kerne
 	}
 	shown := flags.shown(len(changes))
 	text := changeTable(changes[:shown], kernelstats.By(flags.by), terminal.Width(out))
+	if whole.Estimated() {
+		text += estimateNote
+	}
 	if shown < len(changes) {
 		text += fmt.Sprintf("%d of %d rows; --limit 0 shows all\n", shown, len(changes))
 	}
 	_, err := fmt.Fprintf(out, "%skernel time: %s → %s, %s (%s)\n",
-		text, showDuration(whole.Before.Total), showDuration(whole.After.Total), showAdded(whole), showChange(whole))
+		text, showTotal(whole.Before), showTotal(whole.After), showAdded(whole), showChange(whole))
 	return err
 }
 
@@ -40,13 +44,13 @@ func changeTable(changes []kernelstats.Change, by kernelstats.By, width int) str
 	columns := []terminal.Column{
 		column("CHANGE", 0, showAdded),
 		column("%", 0, showChange),
-		column("TOTAL A", 0, func(c *change) string { return ifRan(c.Before, c.Before.Total) }),
-		column("TOTAL B", 1, func(c *change) string { return ifRan(c.After, c.After.Total) }),
+		column("TOTAL A", 0, func(c *change) string { return about(c.Before) + ifRan(c.Before, c.Before.Total) }),
+		column("TOTAL B", 1, func(c *change) string { return about(c.After) + ifRan(c.After, c.After.Total) }),
 		column("COUNT", 2, func(c *change) string {
-			if c.Before.Occurrences == c.After.Occurrences {
-				return showNumber(c.After.Occurrences)
+			if showCount(c.Before) == showCount(c.After) {
+				return showCount(c.After)
 			}
-			return fmt.Sprintf("%d→%d", c.Before.Occurrences, c.After.Occurrences)
+			return showCount(c.Before) + "→" + showCount(c.After)
 		}),
 		column("AVG A", 3, func(c *change) string { return ifRan(c.Before, c.Before.Average()) }),
 		column("AVG B", 3, func(c *change) string { return ifRan(c.After, c.After.Average()) }),
@@ -57,10 +61,11 @@ func changeTable(changes []kernelstats.Change, by kernelstats.By, width int) str
 }
 
 func showAdded(c *kernelstats.Change) string {
+	mark := cmp.Or(about(c.Before), about(c.After))
 	if c.Added > 0 {
-		return "+" + showDuration(c.Added)
+		mark += "+"
 	}
-	return showDuration(c.Added)
+	return mark + showDuration(c.Added)
 }
 
 func showChange(c *kernelstats.Change) string {

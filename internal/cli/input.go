@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/activity/source"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/cli/terminal"
 )
 
@@ -35,7 +36,12 @@ func readWithProgress(cmd *cobra.Command, paths []string, observe func(*correlat
 		bar = progressBar{out: stderr, columns: columns, next: time.Now().Add(barDelay)}
 		progress = func(at source.Position) { bar.show(at, time.Now()) }
 	}
-	return source.Read(paths, progress, observe)
+	var processes []*correlate.Process
+	warnings, err := source.Read(paths, progress, func(p *correlate.Process) correlate.Observer {
+		processes = append(processes, p)
+		return observe(p)
+	})
+	return append(warnings, estimate.Warnings(processes)...), err
 }
 
 const (

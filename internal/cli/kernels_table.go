@@ -12,7 +12,10 @@ import (
 	"github.com/gpuspan/gpuspan/internal/cli/terminal"
 )
 
-const unknownCell = "-"
+const (
+	unknownCell  = "-"
+	estimateNote = "~ estimated from a sample of the launches\n"
+)
 
 // kernelTable lays out the first rows. Shares are of all the rows' time.
 func kernelTable(all []kernelstats.Row, shown int, by kernelstats.By, width int) string {
@@ -26,11 +29,11 @@ func kernelTable(all []kernelstats.Row, shown int, by kernelstats.By, width int)
 		return c
 	}
 	columns := []terminal.Column{
-		column("TOTAL", 0, func(r *row) string { return showTime(r, r.Total) }),
+		column("TOTAL", 0, func(r *row) string { return about(r.Whole()) + showTime(r, r.Whole().Total) }),
 		column("SHARE", 2, func(r *row) string {
-			return showMaybe(r.Timed(r.Total), func(part kernelstats.Duration) string { return showShare(part, total) })
+			return showMaybe(r.Timed(r.Whole().Total), func(part kernelstats.Duration) string { return showShare(part, total) })
 		}),
-		column("COUNT", 0, func(r *row) string { return showNumber(r.Occurrences) }),
+		column("COUNT", 0, func(r *row) string { return showCount(r.Whole()) }),
 		column("AVG", 3, func(r *row) string { return showTime(r, r.Average()) }),
 		column("MIN", 10, func(r *row) string { return showTime(r, r.Min) }),
 		column("MAX", 9, func(r *row) string { return showTime(r, r.Max) }),
@@ -50,6 +53,9 @@ func kernelTable(all []kernelstats.Row, shown int, by kernelstats.By, width int)
 		cellsOf(rows, func(r *row) string { return showOp(r.Op) }))...)
 
 	text := terminal.Table(columns, width)
+	if kernelstats.Sum(all).Estimated {
+		text += estimateNote
+	}
 	if slices.ContainsFunc(rows, judgedByName) {
 		text += "? judged by the kernel's name, without its machine code\n"
 	}
@@ -145,6 +151,18 @@ func showMaybe[T comparable](m kernelstats.Maybe[T], show func(T) string) string
 func showNumber(n int64) string { return strconv.FormatInt(n, 10) }
 
 func showDuration(d kernelstats.Duration) string { return terminal.Duration(int64(d)) }
+
+// about is the mark that goes before a count or total that is an estimate.
+func about(t kernelstats.Times) string {
+	if t.Estimated {
+		return "~"
+	}
+	return ""
+}
+
+func showCount(t kernelstats.Times) string { return about(t) + showNumber(t.Occurrences) }
+
+func showTotal(t kernelstats.Times) string { return about(t) + showDuration(t.Total) }
 
 func showTime(r *kernelstats.Row, d kernelstats.Duration) string {
 	return showMaybe(r.Timed(d), showDuration)

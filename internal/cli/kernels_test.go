@@ -43,7 +43,8 @@ func TestKernelsRowHasEveryField(t *testing.T) {
 		"tma_instructions": ["UTMALDG"], "built_for": "sm_90", "op_tensor_core_eligible": true,
 		"occurrences": 2, "total_us": 30.003, "avg_us": 15.002, "min_us": 10.001, "max_us": 20.002,
 		"dram_read_bytes": null, "dram_write_bytes": null, "l2_bytes": null, "global_load_bytes": null, "async_copy_bytes": null,
-		"tma_load_bytes": null, "tma_store_bytes": null, "tensor_active_percent": null, "profiled_launches": 0, "symbol": "_Z4gemmPf"}]`, stdout)
+		"tma_load_bytes": null, "tma_store_bytes": null, "tensor_active_percent": null, "profiled_launches": 0, "symbol": "_Z4gemmPf",
+		"estimated_occurrences": null, "estimated_total_us": null}]`, stdout)
 }
 
 func TestKernelsUnknownIsNull(t *testing.T) {

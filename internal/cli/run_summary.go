@@ -2,11 +2,13 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/findings"
 	"github.com/gpuspan/gpuspan/internal/analysis/kernelstats"
 	"github.com/gpuspan/gpuspan/internal/cli/terminal"
@@ -16,7 +18,7 @@ import (
 type runTotals struct {
 	correlate.Ignore
 	calls, failed int64
-	count, time   [activity.KindGraph + 1]int64
+	count, time   [activity.KindInterval + 1]int64
 }
 
 func (t *runTotals) Call(c *correlate.Call) {
@@ -34,6 +36,9 @@ func (t *runTotals) Work(w *correlate.Work) {
 	t.time[w.Kind] += w.End - w.Start
 }
 
+// Interval implements correlate.IntervalObserver.
+func (t *runTotals) Interval(w *correlate.Work) { t.Work(w) }
+
 // summarise prints what a new recording holds.
 func summarise(cmd *cobra.Command, path string) error {
 	info, err := os.Stat(path)
@@ -43,27 +48,47 @@ func summarise(cmd *cobra.Command, path string) error {
 	var totals runTotals
 	var kernels kernelstats.Table
 	var report findings.Report
+	var processes []*correlate.Process
 	observe := func(p *correlate.Process) correlate.Observer {
+		processes = append(processes, p)
 		return correlate.Observers{&totals, kernels.Observe(p), report.Observe(p)}
 	}
 	if err := readInputs(cmd, []string{path}, observe); err != nil {
 		return err
 	}
-	warn(cmd, kernels.Warnings()...)
+	light := slices.ContainsFunc(processes, estimate.Light)
+	if !light {
+		warn(cmd, kernels.Warnings()...)
+	}
 	say(cmd, "recorded %s (%s)", path, terminal.Bytes(info.Size()))
 	if totals == (runTotals{}) {
-		say(cmd, "no CUDA activity was seen: the program did not use CUDA, or the probe said above why it could not follow it")
+		say(cmd, "no CUDA activity was seen: %s", whyNone(processes))
 		return nil
 	}
-	cmd.PrintErrf("  %s, %d failed\n", terminal.Count(totals.calls, "CUDA call"), totals.failed)
+	if slices.ContainsFunc(processes, estimate.SampledTime) {
+		cmd.PrintErrln("  in the time that was traced:")
+	}
+	if !light {
+		cmd.PrintErrf("  %s, %d failed\n", terminal.Count(totals.calls, "CUDA call"), totals.failed)
+	}
 	for kind, n := range totals.count {
 		if n > 0 {
 			cmd.PrintErrf("  %s, %s on the GPU\n", terminal.Count(n, activity.WorkKind(kind).String()), terminal.Duration(totals.time[kind]))
 		}
 	}
+	if light { // it has no kernels, and too little for findings
+		return nil
+	}
 	printTopKernels(cmd, kernelstats.Merge(kernels.Rows(), kernelstats.ByPair), path)
 	cmd.PrintErr("\n", findingList(report.Findings(), terminal.Width(cmd.ErrOrStderr())))
 	return nil
+}
+
+func whyNone(processes []*correlate.Process) string {
+	if slices.ContainsFunc(processes, func(p *correlate.Process) bool { return p.Pause != activity.Pause{} }) {
+		return "the program launched nothing in the time that was traced"
+	}
+	return "the program did not use CUDA, or the probe said above why it could not follow it"
 }
 
 func printTopKernels(cmd *cobra.Command, rows []kernelstats.Row, path string) {

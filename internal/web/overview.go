@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -24,7 +25,10 @@ type overview struct {
 	Tracks    []trackInfo   `json:"tracks"`
 	Counters  []counterInfo `json:"counters"`
 	Tree      []nodeInfo    `json:"tree"`
-	Busy      []float64     `json:"gpu_busy"`
+	Busy      []*float64    `json:"gpu_busy"`
+
+	// Untraced has the process, start and end of each pause.
+	Untraced [][3]int64 `json:"untraced"`
 
 	Findings []findings.Finding `json:"findings"`
 	// Horizon is where the events of a saved page stop, if that is before the end.
@@ -73,10 +77,14 @@ func (v *Viewer) describe() overview {
 	o := overview{
 		Title: v.title, Start: time.Unix(0, v.Start).UTC().Format(time.RFC3339Nano), Duration: v.Duration, Events: v.Len(),
 		Warnings: append([]string{}, v.warnings...), Processes: []string{}, Tracks: []trackInfo{}, Counters: []counterInfo{},
-		Tree: []nodeInfo{}, Busy: []float64{}, Findings: v.allFindings(),
+		Tree: []nodeInfo{}, Busy: []*float64{}, Untraced: [][3]int64{}, Findings: v.allFindings(),
 	}
 	for _, p := range v.Processes {
 		o.Processes = append(o.Processes, p.Name())
+		for pause := range p.Pauses(-p.Offset, v.Duration-p.Offset) {
+			end := cmp.Or(pause.End, v.Duration-p.Offset)
+			o.Untraced = append(o.Untraced, [3]int64{int64(p.Index), max(0, pause.Start+p.Offset), min(v.Duration, end+p.Offset)})
+		}
 	}
 	for _, t := range v.Tracks {
 		info := trackInfo{Kind: t.Kind, Process: t.Process.Index, Owner: t.Owner(), Name: string(t.Kind)}
@@ -99,9 +107,10 @@ func (v *Viewer) describe() overview {
 	}
 	bins := min(busyBins, v.Duration)
 	edge := func(bin int64) int64 { return v.Duration/bins*bin + v.Duration%bins*bin/bins }
+	shares := make([]*float64, bins)
 	for bin := range bins {
 		if share, known := v.report.BusyShare(edge(bin), edge(bin+1)); known {
-			o.Busy = append(o.Busy, math.Round(share*1e4)/1e4)
+			shares[bin], o.Busy = new(math.Round(share*1e4)/1e4), shares
 		}
 	}
 	return o

@@ -50,8 +50,9 @@ type savedTables struct {
 	Members []int32 `json:"members,omitempty"`
 }
 
-// A savedKernel is an index into Shapes, and the occurrences, total, average, least and most.
-type savedKernel [6]any
+// A savedKernel is an index into Shapes, and the occurrences, total, average, least and most,
+// and then any estimates of the first two.
+type savedKernel []any
 
 // horizon returns the latest time up to which at most a number of events start, and how many do.
 func (v *Viewer) horizon(most int) (time int64, events int) {
@@ -137,8 +138,8 @@ func (s *snapshot) saveKernels(table *kernelstats.Table) []savedKernel {
 	rows, saved := table.Rows(), []savedKernel{}
 	kernelstats.ByTotal.Sort(rows)
 	for _, row := range rows {
-		times := row.Times
-		row.Times = kernelstats.Times{}
+		times, whole := row.Times, row.Estimate
+		row.Times, row.Estimate = kernelstats.Times{}, kernelstats.Times{}
 		shape, known := s.shapes[row]
 		if !known {
 			values := map[string]any{}
@@ -150,7 +151,10 @@ func (s *snapshot) saveKernels(table *kernelstats.Table) []savedKernel {
 		}
 		kernel := savedKernel{shape, times.Occurrences, times.Total, times.Average(), times.Min, times.Max}
 		if times.Occurrences == 0 { // every launch was profiled
-			kernel = savedKernel{shape, 0}
+			kernel = savedKernel{shape, 0, nil, nil, nil, nil}
+		}
+		if whole.Estimated {
+			kernel = append(kernel, whole.Occurrences, whole.Total)
 		}
 		saved = append(saved, kernel)
 	}

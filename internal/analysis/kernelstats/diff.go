@@ -32,6 +32,9 @@ type Change struct {
 	profiled [2]bool
 }
 
+// Estimated reports whether either side's count and total are scaled up from a sample.
+func (c *Change) Estimated() bool { return c.Before.Estimated || c.After.Estimated }
+
 // Status is new, vanished, slower, faster or same.
 func (c *Change) Status() string {
 	switch {
@@ -61,6 +64,7 @@ var ChangeFields = []Field[Change]{
 	{"after_total_us", func(c *Change) any { return c.After.Total }},
 	{"before_avg_us", func(c *Change) any { return knownIf(c.Before.Average(), c.Before.Occurrences > 0).boxed() }},
 	{"after_avg_us", func(c *Change) any { return knownIf(c.After.Average(), c.After.Occurrences > 0).boxed() }},
+	{"estimated", func(c *Change) any { return c.Estimated() }},
 }
 
 // Compare returns the changes, the largest first in either direction, and the change in the kernels' total time.
@@ -123,7 +127,7 @@ func pairUp(before, after []Row, by By) []Change {
 				changes = append(changes, Change{Kernel: key.kernel, Short: knownIf(r.Short.Value, key.kernel.Known), Op: key.op})
 			}
 			c := &changes[index[key]]
-			[...]*Times{&c.Before, &c.After}[side].add(r.Times)
+			[...]*Times{&c.Before, &c.After}[side].add(r.Whole())
 			c.profiled[side] = c.profiled[side] || r.Counters.Launches > 0
 		}
 	}

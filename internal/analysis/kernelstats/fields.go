@@ -47,6 +47,8 @@ var RowFields = []Field[Row]{
 	counterField(activity.TensorActivePercent),
 	{"symbol", func(r *Row) any { return r.Symbol.boxed() }},
 	{"profiled_launches", func(r *Row) any { return r.Counters.Launches }},
+	{"estimated_occurrences", func(r *Row) any { return knownIf(r.Estimate.Occurrences, r.Estimate.Estimated).boxed() }},
+	{"estimated_total_us", func(r *Row) any { return knownIf(r.Estimate.Total, r.Estimate.Estimated).boxed() }},
 }
 
 func counterField(c activity.Counter) Field[Row] {
@@ -68,13 +70,22 @@ type Order struct {
 }
 
 // ByTotal is the default Order.
-var ByTotal = Order{value: func(r *Row) any { return r.Total }}
+var ByTotal = Order{value: func(r *Row) any { return r.Whole().Total }}
+
+// wholeValues sort a sample by what it stands for, so that it can be compared with other rows.
+var wholeValues = map[string]func(*Row) any{
+	"occurrences": func(r *Row) any { return r.Whole().Occurrences },
+	"total_us":    func(r *Row) any { return r.Timed(r.Whole().Total).boxed() },
+}
 
 // OrderBy takes a field's name, or the start of just one. Its error names the choices.
 func OrderBy(name string) (Order, error) {
 	var names []string
 	var found []Order
 	for _, f := range RowFields {
+		if value := wholeValues[f.Name]; value != nil {
+			f.Value = value
+		}
 		if f.Name == name {
 			return Order{value: f.Value}, nil
 		}
@@ -101,7 +112,7 @@ func (o Order) compare(a, b *Row) int {
 			order = -order
 		}
 	}
-	return cmp.Or(order, cmp.Compare(b.Total, a.Total))
+	return cmp.Or(order, cmp.Compare(b.Whole().Total, a.Whole().Total))
 }
 
 func compareValues(a, b any) int {

@@ -60,6 +60,8 @@ func (d Duration) MarshalJSON() ([]byte, error) {
 type Times struct {
 	Occurrences     int64
 	Total, Min, Max Duration
+	// Estimated means that Occurrences and Total are scaled up from a sample.
+	Estimated bool
 }
 
 // Average is rounded to the nearest nanosecond. It is 0 for no launches.
@@ -69,7 +71,8 @@ func (t Times) Average() Duration {
 }
 
 func (t *Times) add(other Times) {
-	if other.Occurrences == 0 {
+	other.Estimated = other.Estimated || t.Estimated
+	if t.Estimated = other.Estimated; other.Occurrences == 0 {
 		return
 	}
 	if t.Occurrences == 0 {
@@ -103,6 +106,8 @@ type Row struct {
 	// Times leaves out the launches whose counters were read, which Counters has. Either can be empty.
 	Times
 	Counters activity.CounterMean
+	// Estimate is what Times stands for, where it is a sample. Otherwise it is zero.
+	Estimate Times
 	// PeakDRAMBandwidth is the GPU's, in bytes a second.
 	PeakDRAMBandwidth Maybe[uint64]
 }
@@ -126,7 +131,19 @@ func (r *Row) absorb(other *Row) {
 	r.BuiltFor.agree(other.BuiltFor)
 	r.PeakDRAMBandwidth.agree(other.PeakDRAMBandwidth)
 	r.Counters.Merge(&other.Counters)
+	if r.Estimate.Estimated || other.Estimate.Estimated {
+		r.Estimate = r.Whole()
+		r.Estimate.add(other.Whole())
+	}
 	r.add(other.Times)
+}
+
+// Whole is the row's Estimate if it has one, and else its Times.
+func (r *Row) Whole() Times {
+	if r.Estimate.Estimated {
+		return r.Estimate
+	}
+	return r.Times
 }
 
 // Timed returns one of the row's durations, which is unknown where every launch was profiled.
@@ -145,10 +162,10 @@ func Profiled(rows []Row) (launches int64) {
 	return launches
 }
 
-// Sum adds up the launches of all rows.
+// Sum adds up the launches of all rows, estimated ones included.
 func Sum(rows []Row) (all Times) {
 	for i := range rows {
-		all.add(rows[i].Times)
+		all.add(rows[i].Whole())
 	}
 	return all
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/arch"
 )
 
@@ -17,7 +18,7 @@ type Table struct {
 
 // Observe returns the observer for one more process. It allocates only for a launch unlike any before.
 func (t *Table) Observe(p *correlate.Process) correlate.Observer {
-	o := &observer{filter: &t.Filter, process: p, index: map[launch]int{}}
+	o := &observer{filter: &t.Filter, process: p, index: map[launch]int{}, sampling: sampling{graphs: map[uint32]*graph{}}}
 	t.processes = append(t.processes, o)
 	return o
 }
@@ -28,6 +29,7 @@ func (t *Table) Rows() []Row {
 	var m merger
 	verdicts := map[*activity.Kernel]arch.Verdict{}
 	for _, o := range t.processes {
+		weights := o.weights()
 		for i := range o.cells {
 			c := &o.cells[i]
 			kernel, device := c.shape.Kernel, o.process.Devices[c.device]
@@ -38,7 +40,14 @@ func (t *Table) Rows() []Row {
 				verdicts[kernel] = arch.Inspect(kernel)
 			}
 			row := c.row(device, verdicts[kernel])
+			row.Estimate = o.estimate(c, weights)
 			m.add(&row, ByShape)
+		}
+	}
+	for i := range m.rows {
+		if r := &m.rows[i]; r.Estimate.Estimated && r.Estimate.Occurrences < r.Occurrences { // it was seen only in pauses
+			r.Estimate = r.Times
+			r.Estimate.Estimated = true
 		}
 	}
 	return m.rows
@@ -56,7 +65,7 @@ func (t *Table) Launches() (n int64) {
 func (t *Table) Warnings() []string {
 	var graphs int64
 	for _, o := range t.processes {
-		graphs += o.wholeGraphs
+		graphs += o.wholeGraphs + o.unseen()
 	}
 	if graphs == 0 {
 		return nil
@@ -70,7 +79,9 @@ type launch struct {
 	shape      activity.Shape
 	op, domain string
 	isOp       bool // rather than a region
+	standing   standing
 	device     uint32
+	graph      uint32 // where graphs are sampled
 }
 
 type cell struct {
@@ -86,14 +97,21 @@ type observer struct {
 	cells                 []cell
 	index                 map[launch]int
 	launches, wholeGraphs int64
+	sampling
+	// sampledGraphs is looked up at the first graph.
+	sampledGraphs *bool
 }
 
 // unnamed stands in for a shape that the source lost, so that the launch's time still counts.
 var unnamed = activity.Shape{Kernel: &activity.Kernel{}, NoSharedMemory: true}
 
 func (o *observer) Work(w *correlate.Work) {
-	if w.Kind == activity.KindGraph && o.filter.keepsWork(w, o.process) {
-		o.wholeGraphs++
+	if (w.Node != 0 || w.Kind == activity.KindGraph) && o.filter.keepsWork(w, o.process) {
+		if o.samplesGraphs() {
+			o.addLaunch(w, standingOf(w, o.process))
+		} else if w.Kind == activity.KindGraph {
+			o.wholeGraphs++
+		}
 	}
 	if w.Kind != activity.KindKernel {
 		return
@@ -102,6 +120,13 @@ func (o *observer) Work(w *correlate.Work) {
 		d := Duration(w.End - w.Start)
 		c.times.add(Times{Occurrences: 1, Total: d, Min: d, Max: d})
 	}
+}
+
+func (o *observer) samplesGraphs() bool {
+	if o.sampledGraphs == nil {
+		o.sampledGraphs = new(estimate.SampledGraphs(o.process))
+	}
+	return *o.sampledGraphs
 }
 
 // Profiled implements correlate.ProfileObserver.
@@ -116,7 +141,10 @@ func (o *observer) cell(w *correlate.Work) *cell {
 	if o.launches++; !o.filter.keepsWork(w, o.process) {
 		return nil
 	}
-	key := launch{shape: unnamed, device: w.Device}
+	key := launch{shape: unnamed, device: w.Device, standing: standingOf(w, o.process)}
+	if w.Node != 0 && o.samplesGraphs() {
+		key.graph = estimate.GraphOf(&w.Work)
+	}
 	if w.Shape != nil && w.Shape.Kernel != nil {
 		key.shape = *w.Shape
 	}

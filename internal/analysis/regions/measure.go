@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 )
 
@@ -34,13 +35,15 @@ func measure(t *timeline.Timeline) ([]Totals, []busyTime) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		for _, p := range t.Processes {
-			busy[p.Index], orphans[p.Index] = measureWork(t, p, device, totals)
+			if !estimate.Light(p.Process) { // which sees neither all work nor all calls
+				busy[p.Index], orphans[p.Index] = measureWork(t, p, device, totals)
+			}
 		}
 	})
 	wg.Go(func() { measureSplit(t, totals) })
 	hasCalls := make([]bool, len(t.Processes))
 	for _, p := range t.Processes {
-		hasCalls[p.Index] = measureCalls(t, p, host)
+		hasCalls[p.Index] = !estimate.Light(p.Process) && measureCalls(t, p, host)
 	}
 	wg.Wait()
 	profiled := measureProfiled(t, totals)

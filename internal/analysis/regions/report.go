@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 )
 
@@ -114,13 +115,14 @@ func (r *Report) Named(name string) ([]int32, error) {
 	return nil, fmt.Errorf("no region is named %q; choose from: %s", name, strings.Join(names, ", "))
 }
 
-// BusyShare is the part of a stretch of time, from 0 to 1, in which a process had work running on some GPU.
-// It is the mean over the processes that have any work, and unknown without one.
+// BusyShare is the part of a stretch's traced time, from 0 to 1, in which a process had work running on some GPU.
+// It is the mean over the processes that have any work and were traced then, and unknown without one.
 func (r *Report) BusyShare(from, to int64) (share float64, known bool) {
 	processes := 0
-	for _, b := range r.busy {
-		if len(b) > 0 && to > from {
-			share += float64(b.before(to)-b.before(from)) / float64(to-from)
+	for i, b := range r.busy {
+		p := r.Timeline.Processes[i]
+		if traced := estimate.Cover(p.Process, from-p.Offset, to-p.Offset).Traced; len(b) > 0 && traced > 0 {
+			share += min(1, float64(b.before(to)-b.before(from))/float64(traced))
 			processes++
 		}
 	}
@@ -142,7 +144,11 @@ func (r *Report) Warnings() (warnings []string) {
 			}
 		}
 	}
-	if slices.ContainsFunc(r.Timeline.Labels, func(l timeline.Label) bool { return l.Work != nil && l.Work.Kind == activity.KindGraph }) {
+	switch {
+	case !slices.ContainsFunc(r.Timeline.Labels, func(l timeline.Label) bool { return l.Work != nil && l.Work.Kind == activity.KindGraph }):
+	case slices.ContainsFunc(r.Timeline.Processes, func(p *timeline.Process) bool { return estimate.SampledGraphs(p.Process) }):
+		warnings = append(warnings, "most launches of CUDA graphs were traced whole, so only the kernel table's estimates count their kernels")
+	default:
 		warnings = append(warnings, "CUDA graphs were traced whole, so their kernels are not counted or shown; to see them, record with --graphs nodes")
 	}
 	return warnings

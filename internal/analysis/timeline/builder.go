@@ -113,6 +113,9 @@ func (o *observer) Work(w *correlate.Work) {
 	}
 }
 
+// Interval implements correlate.IntervalObserver.
+func (o *observer) Interval(w *correlate.Work) { o.Work(w) }
+
 func (o *observer) Range(r *correlate.Range) {
 	if !r.Op || o.builder.WithoutOps {
 		return

@@ -3,6 +3,7 @@ package timeline
 import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/analysis/estimate"
 )
 
 type callKey struct {
@@ -13,11 +14,12 @@ type callKey struct {
 // A workKey has no padding and no string, so that it is hashed in one step.
 type workKey struct {
 	shape *activity.Shape
-	bytes uint64
+	size  uint64 // bytes, or an interval's launches
 	op    uint32 // one more than its label
 	// captured is a Label's.
 	captured uint32
-	sort     [8]uint8
+	graph    uint32
+	sort     [4]uint8
 }
 
 type rangeKey struct {
@@ -83,16 +85,19 @@ func (ls *labels) rangeLike(key rangeKey) uint32 {
 }
 
 func (ls *labels) work(w *correlate.Work, captured uint32) uint32 {
-	key := workKey{shape: w.Shape, bytes: w.Bytes, captured: captured}
-	key.sort = [8]uint8{uint8(w.Kind), uint8(w.Direction), uint8(w.Source), uint8(w.Destination)}
+	key := workKey{shape: w.Shape, size: w.Bytes + uint64(w.Launches), captured: captured, graph: estimate.GraphOf(&w.Work)}
+	key.sort = [4]uint8{uint8(w.Kind), uint8(w.Direction), uint8(w.Source), uint8(w.Destination)}
+	if w.Unsampled {
+		key.sort[0] |= 0x80
+	}
 	op := w.Op()
 	if op != nil {
 		key.op = 1 + ls.rangeLike(rangeKey{name: op.Name, domain: op.Domain, op: op.Op})
 	}
 	id, known := ls.works[key]
 	if !known {
-		l := Label{Name: workName(&w.Work), captured: captured, Work: &activity.Work{
-			Kind: w.Kind, Shape: w.Shape, Bytes: w.Bytes, Direction: w.Direction, Source: w.Source, Destination: w.Destination,
+		l := Label{Name: workName(&w.Work), captured: captured, graph: key.graph, unsampled: w.Unsampled, Work: &activity.Work{
+			Kind: w.Kind, Shape: w.Shape, Bytes: w.Bytes, Direction: w.Direction, Source: w.Source, Destination: w.Destination, Launches: w.Launches,
 		}}
 		if op != nil {
 			l.Op = &correlate.Range{Name: op.Name, Domain: op.Domain, Op: op.Op}

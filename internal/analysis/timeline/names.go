@@ -41,7 +41,7 @@ func (p *Process) DeviceName(id uint32) string {
 	return fmt.Sprintf("GPU %d", id)
 }
 
-// KindOf says what an event is: a region, op, call, kernel, memcpy, memset or graph.
+// KindOf says what an event is: a region, op, call, kernel, memcpy, memset, graph or interval.
 func (t *Timeline) KindOf(track *Track, e *Event) string {
 	switch track.Kind {
 	case Regions:
@@ -64,6 +64,7 @@ type Facts struct {
 	Registers    uint32     `json:"registers_per_thread,omitempty"`
 	SharedMemory *int64     `json:"shared_memory_bytes,omitempty"`
 	Bytes        uint64     `json:"bytes,omitempty"`
+	Launches     uint32     `json:"launches,omitempty"`
 	Source       string     `json:"source_memory,omitempty"`
 	Destination  string     `json:"destination_memory,omitempty"`
 	Unfinished   bool       `json:"unfinished,omitempty"`
@@ -81,7 +82,7 @@ func (l *Label) Facts() Facts {
 	if l.Work == nil {
 		return f
 	}
-	f.Bytes = l.Work.Bytes
+	f.Bytes, f.Launches = l.Work.Bytes, l.Work.Launches
 	if l.Work.Source != activity.MemoryUnknown {
 		f.Source = l.Work.Source.String()
 	}

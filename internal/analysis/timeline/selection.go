@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 )
 
@@ -14,6 +15,7 @@ type Selection struct {
 	from, to int64
 	// captured, if set, has the labels whose work is selected wherever it was launched.
 	captured map[uint32]bool
+	regions  []int32
 }
 
 // Everything selects all calls and work, in a region or not.
@@ -21,7 +23,7 @@ var Everything = Selection{from: math.MinInt64, to: math.MaxInt64}
 
 // Select returns what happened in any of some regions, or in regions inside them.
 func (t *Timeline) Select(regions []int32) Selection {
-	s := Selection{scopes: map[uint32]bool{}, from: math.MaxInt64, to: math.MinInt64}
+	s := Selection{scopes: map[uint32]bool{}, from: math.MaxInt64, to: math.MinInt64, regions: regions}
 	for _, id := range regions {
 		for _, scope := range t.scopesOf[id] {
 			s.scopes[scope] = true
@@ -33,14 +35,19 @@ func (t *Timeline) Select(regions []int32) Selection {
 
 // WithCaptured adds the work that was captured into a CUDA graph in the selected regions, and replayed anywhere.
 func (t *Timeline) WithCaptured(s Selection) Selection {
-	captured := map[uint32]bool{}
+	captured, graphs := map[uint32]bool{}, map[uint32]bool{}
 	for id := range t.Labels {
-		if s.scopes[t.Labels[id].captured] {
+		if label := &t.Labels[id]; s.scopes[label.captured] {
+			captured[uint32(id)], graphs[label.graph] = true, true
+		}
+	}
+	for id := range t.Labels { // such a graph's launches hold that work where they are traced whole too
+		if label := &t.Labels[id]; label.Work != nil && label.Work.Kind == activity.KindGraph && graphs[label.graph] {
 			captured[uint32(id)] = true
 		}
 	}
 	if len(captured) > 0 {
-		s.captured, s.from, s.to = captured, Everything.from, Everything.to
+		s.captured, s.from, s.to, s.regions = captured, Everything.from, Everything.to, nil
 	}
 	return s
 }
@@ -92,12 +99,24 @@ func (s Selection) Each(track *Track, visit func(*Event)) {
 	}
 }
 
+// A PartObserver is an observer that is also told in which times the selected work could be launched, unless that is any time.
+type PartObserver interface {
+	Within(start, end int64)
+}
+
 // ReplayWork gives the selected device work to an observer for each process, stream by stream.
-// Of a piece of work's launch, only Op is known there.
+// Of a piece of work's launch, only Op and the correlation id are known there, and of its node only the graph.
 func (t *Timeline) ReplayWork(s Selection, observe func(*correlate.Process) correlate.Observer) {
 	for _, p := range t.Processes {
 		observer := observe(p.Process)
 		p.replayProfiled(s, observer)
+		if part, wanted := observer.(PartObserver); wanted {
+			for _, id := range s.regions {
+				if r := &t.Regions[id]; r.Process == p {
+					part.Within(r.Start-p.Offset, r.End-p.Offset)
+				}
+			}
+		}
 		var w correlate.Work
 		var op correlate.Stack
 		for _, track := range p.Tracks {
@@ -106,7 +125,13 @@ func (t *Timeline) ReplayWork(s Selection, observe func(*correlate.Process) corr
 			}
 			s.Each(track, func(e *Event) {
 				label := &t.Labels[e.Label]
-				w.Work, w.Captured = *label.Work, nil
+				if label.Work.Kind == activity.KindInterval {
+					return
+				}
+				w.Work, w.Captured, w.Unsampled = *label.Work, nil, label.unsampled
+				if w.Correlation, w.Node = e.Link, uint64(label.graph); w.Kind != activity.KindGraph {
+					w.Node <<= 32
+				}
 				w.Start, w.End, w.Device, w.Stream = e.Start-p.Offset, e.End-p.Offset, track.Device, track.Stream
 				if op.Range = label.Op; label.Op != nil {
 					w.Captured = &op

@@ -98,6 +98,9 @@ type Label struct {
 	Op *correlate.Range
 	// captured is the scope in which a graph's node was captured.
 	captured uint32
+	// graph is the one that the work is a launch or a node of, and unsampled is a correlate.Work's.
+	graph     uint32
+	unsampled bool
 
 	// Unfinished marks an op whose end was never seen.
 	Unfinished bool

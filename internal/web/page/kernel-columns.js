@@ -17,6 +17,18 @@ import { colorOf } from "./theme.js";
  * @property {string} [title]
  */
 
+/**
+ * A row's value, or its estimate where it has one.
+ * @type {(row: Kernel, field: string) => Value}
+ */
+export const whole = (row, field) => row[`estimated_${field}`] ?? row[field];
+
+/**
+ * The mark that goes before a count or total that is an estimate.
+ * @param {Kernel[]} rows
+ */
+export const about = (rows) => (rows.some((row) => row.estimated_total_us !== null) ? "~" : "");
+
 /** @type {Column["show"]} */
 const time = (us) => [duration(Math.round(Number(us) * 1000))];
 /** @type {Column["show"]} */
@@ -47,12 +59,15 @@ export const COLUMNS = [
   {
     field: "occurrences",
     heading: "Count",
-    show: (n, row) => [count(Number(n)) + (row.profiled_launches ? ` + ${row.profiled_launches} profiled` : "")],
+    show: (n, row) => [
+      about([row]) + count(Number(n)) + (row.profiled_launches ? ` + ${row.profiled_launches} profiled` : ""),
+    ],
   },
   {
     field: "total_us",
     heading: "Total, and share",
     show: (us, row, total) => [
+      about([row]),
       ...time(us, row, total),
       " ",
       make("span", { className: "share" }, percent(total ? (100 * Number(us)) / total : null)),
@@ -106,9 +121,10 @@ const magnitude = (value) => (Array.isArray(value) ? value.map(Number).reduce((a
  */
 export function sorted(rows, { field, text }, reverse) {
   return rows.toSorted((a, b) => {
-    const [x, y] = [a[field], b[field]];
-    if (x === null || y === null) return Number(x === null) - Number(y === null) || b.total_us - a.total_us;
+    const [x, y] = [whole(a, field), whole(b, field)];
+    const byTotal = Number(whole(b, "total_us")) - Number(whole(a, "total_us"));
+    if (x === null || y === null) return Number(x === null) - Number(y === null) || byTotal;
     const order = text ? Number(x > y) - Number(x < y) : magnitude(y) - magnitude(x);
-    return (reverse ? -order : order) || b.total_us - a.total_us;
+    return (reverse ? -order : order) || byTotal;
   });
 }

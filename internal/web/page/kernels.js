@@ -3,7 +3,7 @@
 import { downloadCSV } from "./csv.js";
 import { byId, catchingUp, empty, inputById, make, pressable, showTable } from "./dom.js";
 import { counted, duration } from "./format.js";
-import { COLUMNS, sorted } from "./kernel-columns.js";
+import { about, COLUMNS, sorted, whole } from "./kernel-columns.js";
 import { nodeOf } from "./state.js";
 
 /** @import { Column } from "./kernel-columns.js" */
@@ -45,7 +45,7 @@ export function showKernels(source, store, findNext) {
       return make(
         "td",
         { className: text ? "name" : "", title },
-        ...(row[field] === null ? ["–"] : show(row[field], row, total)),
+        ...(row[field] === null ? ["–"] : show(whole(row, field), row, total)),
       );
     });
     return pressable(make("tr", {}, ...cells), () => {
@@ -67,14 +67,16 @@ export function showKernels(source, store, findNext) {
       ),
     );
     const rows = sorted(matching, active, Boolean(store.state.reverse));
-    const total = rows.reduce((sum, row) => sum + row.total_us, 0);
-    const launches = rows.reduce((sum, row) => sum + row.occurrences, 0);
+    const total = rows.reduce((sum, row) => sum + Number(whole(row, "total_us")), 0);
+    const launches = rows.reduce((sum, row) => sum + Number(whole(row, "occurrences")), 0);
     const columns = COLUMNS.filter(({ field, rare }) => !rare || rows.some((row) => row[field] !== null));
 
     chip.hidden = !loaded.region;
     chip.textContent = `✕ in ${loaded.name}`;
+    const mark = about(rows);
     byId("kernel-total").textContent =
-      `${counted(launches, "kernel")}, ${duration(Math.round(total * 1000))}, ${counted(rows.length, "row")}`;
+      `${mark}${counted(launches, "kernel")}, ${mark}${duration(Math.round(total * 1000))}, ` +
+      `${counted(rows.length, "row")}${mark && "; ~ is estimated from a sample"}`;
     download.disabled = !rows.length;
     download.onclick = () => downloadCSV("kernels.csv", rows);
     if (!rows.length)

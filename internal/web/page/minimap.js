@@ -21,6 +21,10 @@ export function showMinimap(store) {
     c.fillText(busy.length ? "GPU busy, whole run" : "Whole run", 12, height / 2);
     c.fillStyle = colors.tint;
     c.fillRect(left, 0, right - left, height);
+    c.fillStyle = colors.line;
+    busy.forEach(
+      (share, i) => share === null && c.fillRect(GUTTER + (i / busy.length) * width, 0, width / busy.length, height),
+    );
     c.fillStyle = colors.gpu;
     c.beginPath();
     busy.forEach(

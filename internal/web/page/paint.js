@@ -53,6 +53,7 @@ export class Painter {
     c.font = `11px ${colors.font}`;
     const ticks = this.#ticks();
     for (const time of ticks.times) this.#fill(colors.grid, Math.round(this.#x(time)), RULER, 1, this.height);
+    this.#untraced();
     const bands = new Map(this.visible.map((band) => [band.track, band]));
     for (const { track, row, blocks } of scene.slice.rows) {
       const band = bands.get(track);
@@ -103,6 +104,23 @@ export class Painter {
     c.fillStyle = color;
     c.fillText(shown, x, y);
     return width;
+  }
+
+  /** Shades the calls and streams of a process where it was paused, so that an empty track does not read as idle. */
+  #untraced() {
+    const { colors, scene } = this;
+    const pauses = scene.overview.untraced.filter(([, start, end]) => start < scene.to && end > scene.from);
+    for (const band of this.visible) {
+      const track = scene.overview.tracks[band.track ?? -1];
+      if (track?.kind !== "stream" && track?.kind !== "calls") continue;
+      for (const [process, start, end] of pauses) {
+        if (process !== track.process) continue;
+        const [x, width] = this.#span(start, end);
+        const y = band.y + this.top;
+        this.#fill(colors.line, x, y, width, band.height - 1);
+        if (width > 3 * LEAST_TEXT) this.#text(colors.muted, "not traced", x + 6, y + band.height / 2, width - 8);
+      }
+    }
   }
 
   /** @type {(track: number, row: number, blocks: Block[], y: number) => void} */

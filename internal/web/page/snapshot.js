@@ -176,9 +176,10 @@ class Snapshot {
   /** @type {Source["kernels"]} */
   async kernels(region) {
     return (region ? this.#tables(region) : this.data).kernels.map(
-      ([shape, occurrences, total_us, avg_us, min_us, max_us]) => {
+      ([shape, occurrences, total_us, avg_us, min_us, max_us, ...estimates]) => {
+        const [estimated_occurrences = null, estimated_total_us = null] = estimates;
         const inOrder = Object.fromEntries(this.data.fields.map((field) => [field, this.data.shapes[shape][field]]));
-        return { ...inOrder, occurrences, total_us, avg_us, min_us, max_us };
+        return { ...inOrder, occurrences, total_us, avg_us, min_us, max_us, estimated_occurrences, estimated_total_us };
       },
     );
   }

@@ -12,6 +12,7 @@ const ROLES = {
   memcpy: [48, 1.1],
   memset: [220, 0.25],
   graph: [266, 1],
+  interval: [266, 0.3],
 };
 
 /** Saturation and lightness on a light page, and then on a dark one. @type {Record<string, number[]>} */

@@ -11,7 +11,8 @@
  * @property {Track[]} tracks
  * @property {Counter[]} counters
  * @property {TreeNode[]} tree
- * @property {number[]} gpu_busy
+ * @property {(number | null)[]} gpu_busy null where nothing was traced
+ * @property {[process: number, start: number, end: number][]} untraced
  * @property {import("./findings.js").Finding[]} findings
  */
 
