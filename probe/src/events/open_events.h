@@ -22,6 +22,9 @@ class OpenEvents {
   // Passes on what is open, oldest first.
   void Repeat(const EventHandler& handle) const;
 
+  // Passes on the ranges and regions that are open on a thread, outermost first, or none if too many are open to tell.
+  void Around(uint32_t thread, const EventHandler& handle) const;
+
   // In a forked child: keeps what the forking thread had open, under its new id.
   void KeepThread(uint32_t before, uint32_t after);
 
