@@ -100,6 +100,11 @@ def exporter(run, *overrides):
                 process.terminate()
 
 
+def loads():
+    pipe = subprocess.PIPE
+    return subprocess.Popen([sys.executable, "-c", LOADS], stdin=pipe, stdout=pipe, text=True, bufsize=1)
+
+
 def exported(page, name):
     match = re.search(rf'^DCGM_FI_{name}\{{.*gpu="0".*\}} (\S+)$', page, re.M)
     return float(match[1]) if match else math.nan
@@ -132,10 +137,9 @@ def nvml_facts():
 @check("device-fields", alone=True)
 def fields(run):
     first_energy, seen, rates = nvml_facts()[0], {}, {}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     debug = "service::telemetry::logs: {level: debug, sampling: {enabled: false}}"
     with (
-        subprocess.Popen([sys.executable, "-c", LOADS], **pipes) as load,
+        loads() as load,
         run.collector(collection_interval="1s") as collector,
         exporter(run, debug) as (_, fetch),
     ):
@@ -220,9 +224,9 @@ def fields(run):
     run.expect(not errors, f"scrapes failed: {errors}")
 
 
-@check("device-cost")
+@check("device-cost", alone=True)
 def cost(run):
-    """Measures over 30 s, in which every query runs, with Prometheus' fetch every 15 s."""
+    """Measures over 30 s, in which every query runs, with a job at full load and Prometheus' fetch every 15 s."""
 
     def usage(pid):
         clock = ctypes.c_int()  # /proc counts in ticks of 10 ms, a fifteenth of what is measured
@@ -230,8 +234,10 @@ def cost(run):
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         return time.clock_gettime(clock.value), int(peak[1]) / 1024
 
-    with run.collector(collection_interval="1s") as collector, exporter(run) as (pid, fetch):
-        time.sleep(5)
+    with loads() as load, run.collector(collection_interval="1s") as collector, exporter(run) as (pid, fetch):
+        load.stdout.readline()
+        print("bf16", file=load.stdin)
+        time.sleep(2)
         pids = {"dcgm-exporter.yaml": pid, "every metric, to a file": collector.pid}
         before, start = {name: usage(pid)[0] for name, pid in pids.items()}, time.monotonic()
         for _ in range(2):

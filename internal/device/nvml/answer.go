@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -23,10 +24,10 @@ const (
 	fixed = 10 * time.Minute
 )
 
-// restFactor holds a query that may rest briefly to 0.01% of a core, as far as its maxAge
+// restFactor holds a query that may rest briefly to 0.002% of a core, as far as its maxAge
 // allows, and one that may rest longer to as much less. What a
 // call costs differs a thousandfold between drivers and GPUs, so it is measured.
-var restFactor time.Duration = 10_000
+var restFactor time.Duration = 50_000
 
 // query is one thing that is asked of a GPU. It fails or is unsupported on its own.
 type query struct {
@@ -89,6 +90,7 @@ func (a *answer) refresh(q *query, g *gpu) (ran bool) {
 
 func threadTime() time.Duration {
 	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // without it, nothing rests
+	// Raw, since it cannot block and unix.ClockGettime wakes Go's monitor thread. If it fails, nothing rests.
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(&t)), 0)
 	return time.Duration(t.Nano())
 }
