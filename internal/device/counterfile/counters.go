@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 
 //go:embed default.csv
 var defaults []byte
+
+// maxSize is ten times that of a file that names every field.
+const maxSize = 1 << 20
 
 // Type is how a field is exported.
 type Type string
@@ -52,9 +56,16 @@ func Load(path string) ([]Counter, error) {
 	if path == "" {
 		return parse("the default set", defaults)
 	}
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
+	} else if len(data) > maxSize {
+		return nil, fmt.Errorf("%s is over %d MiB, the limit; check that counters_file names dcgm-exporter's CSV", path, maxSize>>20)
 	}
 	return parse(path, data)
 }

@@ -38,11 +38,9 @@ func rows(text string) iter.Seq2[int, []string] {
 	return func(yield func(int, []string) bool) {
 		lines := strings.Split(text, "\n")
 		for i := 0; i < len(lines); i++ {
-			number, line := i+1, lines[i]
-			for n := range continuation(line, lines[i+1:]) {
-				line += " " + lines[number+n]
-				i++
-			}
+			number, more := i+1, continuation(lines[i], lines[i+1:])
+			line := strings.Join(lines[i:number+more], " ")
+			i += more
 			if cells := split(line); !isComment(cells) && !yield(number, cells) {
 				return
 			}
