@@ -4,15 +4,16 @@
 #   GPUSPAN_BACKEND=http://jaeger:4317 otelcol-gpu --config deploy/collector.yaml
 #
 # GPUSPAN_BACKEND is the backend's OTLP/gRPC address: http:// for plain text, https:// for TLS.
+# GPUSPAN_LISTEN is the interface for OTLP and for the collector's own metrics.
 
 receivers:
   gpu:
   otlp:
     protocols:
       grpc:
-        endpoint: 127.0.0.1:4317
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4317
       http:
-        endpoint: 127.0.0.1:4318
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4318
 
 processors:
   memory_limiter:
@@ -47,6 +48,18 @@ exporters:
     enable_open_metrics: true  # for exemplars
 
 service:
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:GPUSPAN_LISTEN:-127.0.0.1}
+                port: 8888
+                # The names of the Collector's default, which the alert rules use.
+                without_type_suffix: true
+                without_units: true
+                without_scope_info: true
   pipelines:
     traces:
       receivers: [gpu, otlp]

@@ -75,6 +75,14 @@ func (j jaeger) trees(t require.TestingT, service string) []*rig.Span {
 	return roots
 }
 
+// awaitExactly waits until a service's traces have just the given spans.
+func (j jaeger) awaitExactly(t *testing.T, service string, want map[string]map[string]bool) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, want, spanIDs(j.trees(c, service)))
+	}, 2*time.Minute, 500*time.Millisecond)
+}
+
 // throughJaeger sends a recording through a collector into Jaeger, and returns the trees found there.
 func throughJaeger(t *testing.T, recording string, overrides ...string) []*rig.Span {
 	j := startJaeger(t)

@@ -2,9 +2,13 @@ package e2e
 
 import (
 	"bytes"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -13,7 +17,7 @@ import (
 )
 
 // need returns the path of something that make test builds or fetches.
-func need(t *testing.T, relative string) string {
+func need(t testing.TB, relative string) string {
 	t.Helper()
 	path := rig.Path(relative)
 	if _, err := os.Stat(path); err != nil {
@@ -22,7 +26,7 @@ func need(t *testing.T, relative string) string {
 	return path
 }
 
-func startCollector(t *testing.T, overrides ...string) *rig.Collector {
+func startCollector(t testing.TB, overrides ...string) *rig.Collector {
 	t.Helper()
 	need(t, "bin/otelcol-gpu")
 	collector, err := rig.StartCollector(activitytest.ShortTempDir(t), overrides...)
@@ -40,7 +44,7 @@ func collected(t *testing.T, collector *rig.Collector) []*rig.Span {
 	return trees(t, string(lines))
 }
 
-func trees(t *testing.T, lines string) []*rig.Span {
+func trees(t testing.TB, lines string) []*rig.Span {
 	t.Helper()
 	roots, err := rig.Trees([]byte(lines))
 	require.NoError(t, err)
@@ -68,6 +72,20 @@ func gpuspan(t *testing.T, args ...string) *exec.Cmd {
 	cmd.Dir = t.TempDir()
 	cmd.Env = append(os.Environ(), "GPUSPAN_ENDPOINT="+cmd.Dir+"/absent.sock")
 	return cmd
+}
+
+// awaitPage returns a page once it matches.
+func awaitPage(t testing.TB, address, pattern string) (page string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !regexp.MustCompile(pattern).MatchString(page); time.Sleep(100 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "%s never matched %s:\n%s", address, pattern, page)
+		if response, err := http.Get("http://" + address); err == nil {
+			body, _ := io.ReadAll(response.Body)
+			_ = response.Body.Close()
+			page = string(body)
+		}
+	}
+	return page
 }
 
 func below(roots []*rig.Span, activity string) []*rig.Span {

@@ -5,8 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -14,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +30,16 @@ func serveOn(t *testing.T, command func(address string) *exec.Cmd) (address stri
 	return address
 }
 
+// startPrometheus returns the address and path of its API.
+func startPrometheus(t *testing.T, config string) string {
+	folder := t.TempDir()
+	require.NoError(t, os.WriteFile(folder+"/prometheus.yaml", []byte(config), 0o600))
+	return serveOn(t, func(address string) *exec.Cmd {
+		return exec.Command(need(t, ".tools/prometheus/bin/prometheus"), "--config.file", folder+"/prometheus.yaml",
+			"--storage.tsdb.path", folder, "--web.listen-address", address, "--enable-feature=exemplar-storage")
+	}) + "/api/v1/"
+}
+
 // serveDCGMExporter runs deploy/dcgm-exporter.yaml on a stand-in machine.
 func serveDCGMExporter(t *testing.T, machine *nvmltest.StandIn, counters string) (address string) {
 	return serveOn(t, func(address string) *exec.Cmd {
@@ -41,20 +48,6 @@ func serveDCGMExporter(t *testing.T, machine *nvmltest.StandIn, counters string)
 		cmd.Env = append(machine.Env(), "DCGM_EXPORTER_LISTEN="+address, "GPUSPAN_INTERVAL=200ms", "NODE_NAME=node", "DCGM_EXPORTER_COLLECTORS="+counters)
 		return cmd
 	})
-}
-
-// awaitPage returns a page once it matches.
-func awaitPage(t *testing.T, address, pattern string) (page string) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !regexp.MustCompile(pattern).MatchString(page); time.Sleep(100 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "%s never matched %s:\n%s", address, pattern, page)
-		if response, err := http.Get("http://" + address); err == nil {
-			body, _ := io.ReadAll(response.Body)
-			_ = response.Body.Close()
-			page = string(body)
-		}
-	}
-	return page
 }
 
 func nvidiasFile(t *testing.T, name string) string {
@@ -121,12 +114,8 @@ func TestPromtoolFaultsOnlyDCGMExportersOwnNames(t *testing.T) {
 func TestEveryQueryOfNVIDIAsDashboardHasDataInPrometheus(t *testing.T) {
 	dashboard, err := os.ReadFile(nvidiasFile(t, "dcgm-exporter-dashboard.json"))
 	require.NoError(t, err)
-	target, folder := serveDCGMExporter(t, nvmltest.New(t, 2), nvidiasFile(t, "default-counters.csv")), t.TempDir()
-	config := fmt.Appendf(nil, "scrape_configs: [{job_name: gpu, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target)
-	require.NoError(t, os.WriteFile(folder+"/prometheus.yaml", config, 0o600))
-	api := serveOn(t, func(address string) *exec.Cmd {
-		return exec.Command(need(t, ".tools/prometheus/bin/prometheus"), "--config.file", folder+"/prometheus.yaml", "--storage.tsdb.path", folder, "--web.listen-address", address)
-	}) + "/api/v1/"
+	target := serveDCGMExporter(t, nvmltest.New(t, 2), nvidiasFile(t, "default-counters.csv"))
+	api := startPrometheus(t, fmt.Sprintf("scrape_configs: [{job_name: gpu, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target))
 
 	variables := regexp.MustCompile(`"query": "label_values\((\w+), (\w+)\)"`).FindAllStringSubmatch(string(dashboard), -1)
 	require.Len(t, variables, 2)

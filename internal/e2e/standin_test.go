@@ -15,10 +15,15 @@ import (
 
 // These run the real probe, in a scripted program on a stand-in for CUDA.
 
-func play(t *testing.T, script string, command ...string) *exec.Cmd {
+// buildStandIn returns the folder of the program and its libraries.
+func buildStandIn(t *testing.T) string {
 	out, err := exec.Command("make", "-C", rig.Path("probe"), "standin").CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	standin := rig.Path("build/standin")
+	return rig.Path("build/standin")
+}
+
+func play(t *testing.T, script string, command ...string) *exec.Cmd {
+	standin := buildStandIn(t)
 	cmd := gpuspan(t, append(append(command, "--", filepath.Join(standin, "play")), strings.Fields(script)...)...)
 	cmd.Env = append(cmd.Env, "GPUSPAN_CUPTI="+standin, "OTEL_SERVICE_NAME=player")
 	return cmd

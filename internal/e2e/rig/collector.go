@@ -60,7 +60,7 @@ service:
 	if c.Server, err = Serve(exec.Command(p.Collector, args...), address); err != nil {
 		return nil, err
 	}
-	return c, c.await("unix", c.Socket)
+	return c, c.Await("unix", c.Socket)
 }
 
 // Replay sends a recording of testdata/recordings through the probes' socket,

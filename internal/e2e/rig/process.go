@@ -59,15 +59,15 @@ func Serve(cmd *exec.Cmd, addresses ...string) (*Server, error) {
 		close(s.ended)
 	}()
 	for _, address := range addresses {
-		if err := s.await("tcp", address); err != nil {
+		if err := s.Await("tcp", address); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-// await waits until the program listens on an address, and stops it if it never does.
-func (s *Server) await(network, address string) error {
+// Await waits until the program listens on an address, and stops it if it never does.
+func (s *Server) Await(network, address string) error {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		if conn, err := net.Dial(network, address); err == nil {
 			return conn.Close()

@@ -1,0 +1,40 @@
+# Spans alone, the applications' and the GPU's, to Jaeger.
+#
+#   GPUSPAN_BACKEND=http://jaeger:4317 otelcol-gpu --config deploy/backends/jaeger.yaml
+
+receivers:
+  gpu:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4317
+      http:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4318
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 1024
+    spike_limit_mib: 256
+
+exporters:
+  otlp_grpc:
+    endpoint: ${env:GPUSPAN_BACKEND}
+    tls:
+      insecure: true  # an https:// address overrides this
+    # Sized in bytes: the default batch of 8,192 GPU spans exceeds gRPC's 4 MiB, and is lost.
+    sending_queue:
+      sizer: bytes
+      queue_size: 268435456  # 256 MiB
+      batch:
+        sizer: bytes
+        min_size: 1048576
+        max_size: 3145728
+        flush_timeout: 1s
+
+service:
+  pipelines:
+    traces:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_grpc]

@@ -1,0 +1,48 @@
+# Spans, metrics and logs to any backend that takes OTLP over HTTP.
+#
+#   GPUSPAN_BACKEND=https://otlp.example.com GPUSPAN_HEADERS='[{name: Authorization, value: Bearer TOKEN}]' \
+#     otelcol-gpu --config deploy/backends/otlp.yaml
+
+receivers:
+  gpu:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4317
+      http:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4318
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 1024
+    spike_limit_mib: 256
+
+exporters:
+  otlp_http:
+    endpoint: ${env:GPUSPAN_BACKEND}
+    headers: ${env:GPUSPAN_HEADERS:-[]}
+    # Sized in bytes: the default batch of 8,192 GPU spans is more than many backends take.
+    sending_queue:
+      sizer: bytes
+      queue_size: 268435456  # 256 MiB
+      batch:
+        sizer: bytes
+        min_size: 1048576
+        max_size: 3145728
+        flush_timeout: 1s
+
+service:
+  pipelines:
+    traces:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http]
+    metrics:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http]
+    logs:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http]

@@ -1,0 +1,45 @@
+# Spans alone, the applications' and the GPU's, to Tempo's distributor.
+#
+#   GPUSPAN_BACKEND=http://tempo:4317 GPUSPAN_TENANT=ml otelcol-gpu --config deploy/backends/tempo.yaml
+
+receivers:
+  gpu:
+    cuda:
+      # Tempo refuses a trace past 5 MB. Divide this by the number of nodes that one trace spans.
+      max_bytes_per_trace: ${env:GPUSPAN_MAX_BYTES_PER_TRACE:-4500000}
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4317
+      http:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4318
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 1024
+    spike_limit_mib: 256
+
+exporters:
+  otlp_grpc:
+    endpoint: ${env:GPUSPAN_BACKEND}
+    tls:
+      insecure: true  # an https:// address overrides this
+    headers:
+      X-Scope-OrgID: ${env:GPUSPAN_TENANT:-single-tenant}
+    # Sized in bytes: the default batch of 8,192 GPU spans exceeds gRPC's 4 MiB, and is lost.
+    sending_queue:
+      sizer: bytes
+      queue_size: 268435456  # 256 MiB
+      batch:
+        sizer: bytes
+        min_size: 1048576
+        max_size: 3145728
+        flush_timeout: 1s
+
+service:
+  pipelines:
+    traces:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_grpc]

@@ -1,0 +1,89 @@
+# A node's collector in a fleet. All spans of one trace, from whichever node, go to the same gateway.
+# Metrics stay here, for Prometheus.
+#
+#   GPUSPAN_GATEWAYS=gateway-0:4317,gateway-1:4317 otelcol-gpu --config deploy/fleet/node.yaml
+#
+# Every node must name the gateways in the same way.
+
+receivers:
+  gpu:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4317
+      http:
+        endpoint: ${env:GPUSPAN_LISTEN:-127.0.0.1}:4318
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 1024
+    spike_limit_mib: 256
+
+exporters:
+  debug:
+    verbosity: normal
+  load_balancing:
+    routing_key: traceID
+    resolver:
+      static:
+        hostnames: ${env:GPUSPAN_GATEWAYS}
+    # This queue only hands spans on. A retry here would repeat them to the gateways that took their part.
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864  # 64 MiB
+    protocol:
+      otlp:
+        tls:
+          insecure: true
+        compression: zstd
+        # One queue for each gateway, so that one that is down holds up no other.
+        sending_queue:
+          sizer: bytes
+          queue_size: 67108864  # 64 MiB
+          batch:
+            sizer: bytes
+            min_size: 1048576
+            max_size: 3145728  # under gRPC's 4 MiB
+            flush_timeout: 1s
+        retry_on_failure:
+          initial_interval: 1s
+          max_interval: 5s
+          # What these queues give up on is counted nowhere. What they refuse when full is.
+          max_elapsed_time: 0s
+  prometheus:
+    endpoint: ${env:GPUSPAN_PROMETHEUS:-127.0.0.1:9464}
+    # Without these labels, the series of different GPUs could not be told apart.
+    resource_constant_labels:
+      included: ["*"]
+    # A GPU that stops answering must not go on showing its last values. Keep this
+    # above the receiver's collection_interval.
+    metric_expiration: 25s
+    enable_open_metrics: true  # for exemplars
+
+service:
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:GPUSPAN_LISTEN:-127.0.0.1}
+                port: 8888
+                # The names of the Collector's default, which the alert rules use.
+                without_type_suffix: true
+                without_units: true
+                without_scope_info: true
+  pipelines:
+    traces:
+      receivers: [gpu, otlp]
+      processors: [memory_limiter]
+      exporters: [load_balancing]
+    metrics:
+      receivers: [gpu]
+      processors: [memory_limiter]
+      exporters: [prometheus]
+    # Xid errors and stalls. A tracing backend takes no logs, so they go to the collector's own.
+    logs:
+      receivers: [gpu]
+      exporters: [debug]

@@ -1,0 +1,1 @@
+../../../fleet/gateway.yaml

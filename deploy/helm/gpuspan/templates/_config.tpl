@@ -1,0 +1,73 @@
+{{/* The configurations are the files of deploy/, to which files/ links, with what a pod needs besides. */}}
+
+{{/* (list ROOT FILE VARIABLES): a file with those variables filled in. */}}
+{{- define "gpuspan.file" -}}
+{{- $text := (first .).Files.Get (print "files/" (index . 1)) | required "files/ links into deploy/; copy the chart with cp -RL" }}
+{{- range $name, $value := last . }}
+{{- $text = regexReplaceAllLiteral (printf `\$\{env:%s(:-[^}]*)?\}` $name) $text (toString $value) }}
+{{- end }}
+{{- $text }}
+{{- end }}
+
+{{/* (list ROOT CONFIG PERSISTENT OVERRIDES) */}}
+{{- define "gpuspan.finish" -}}
+{{- $config := index . 1 }}
+{{- $_ := set $config "extensions" (dict "health_check" (dict "endpoint" "0.0.0.0:13133")) }}
+{{- if index . 2 }}
+{{- $queue := include "gpuspan.file" (list (first .) "persistent-queue.yaml" (dict "GPUSPAN_QUEUE_DIR" "/var/lib/gpuspan/queue")) }}
+{{- $config = mergeOverwrite $config (fromYaml $queue) }}
+{{- end }}
+{{- $config = mergeOverwrite $config (deepCopy (last .)) }}
+{{- $_ = set $config.service "extensions" (keys $config.extensions | sortAlpha) }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "gpuspan.collectorConfig" -}}
+{{- $sidecar := eq .Values.mode "sidecar" }}
+{{- $node := .Values.daemonSet }}
+{{- $variables := dict "GPUSPAN_BACKEND" (quote .Values.backend) "GPUSPAN_LISTEN" "0.0.0.0" "GPUSPAN_PROMETHEUS" "0.0.0.0:9464" }}
+{{- $config := include "gpuspan.file" (list . (.Values.gateway.enabled | ternary "node.yaml" "collector.yaml") $variables) | fromYaml }}
+
+{{- if .Values.gateway.enabled }}
+{{- $gateways := printf "%s-gateway.%s.svc" (include "gpuspan.name" .) .Release.Namespace }}
+{{- $_ := set $config.exporters.load_balancing "resolver" (dict "dns" (dict "hostname" $gateways "port" "4317")) }}
+{{- end }}
+
+{{- $gpu := dict "cuda" (dict "endpoint" "/run/gpuspan/probe.sock") "kubelet" (dict "endpoint" "" "container_logs" "") }}
+{{- $_ := set $config.receivers "gpu" $gpu }}
+{{- if $sidecar }}
+{{- $_ = set $gpu "scrapers" dict }}
+{{- $_ = set $config.receivers.otlp.protocols.grpc "endpoint" "127.0.0.1:4317" }}
+{{- $_ = set $config.receivers.otlp.protocols.http "endpoint" "127.0.0.1:4318" }}
+{{- /* It shares the pod's ports, and 8888 is Jupyter's. */}}
+{{- $_ = set (first $config.service.telemetry.metrics.readers).pull.exporter.prometheus "port" 9465 }}
+{{- else }}
+
+{{- if $node.podResources.enabled }}
+{{- $_ = set $gpu.kubelet "endpoint" "/pod-resources/kubelet.sock" }}
+{{- end }}
+{{- if $node.hostPID }}
+{{- $_ = set $gpu.kubelet "container_logs" "/var/log/containers" }}
+{{- end }}
+{{- if $node.pmSampling.enabled }}
+{{- $_ = set $gpu "scrapers" (dict "nvml" dict "pm_sampling" (empty $node.pmSampling.cuptiFolder | ternary dict (dict "cupti" "/cupti"))) }}
+{{- end }}
+{{- if $node.dcgmExporter.enabled }}
+{{- $dcgm := include "gpuspan.file" (list . "dcgm-exporter.yaml" (dict "DCGM_EXPORTER_LISTEN" (print "0.0.0.0:" $node.dcgmExporter.port))) | fromYaml }}
+{{- $_ = set $config.receivers "gpu/dcgm" (merge $dcgm.receivers.gpu (dict "kubelet" (deepCopy $gpu.kubelet) "cuda" (dict "endpoint" "/run/gpuspan/unused.sock"))) }}
+{{- $_ = set $config.exporters "prometheus/dcgm" $dcgm.exporters.prometheus }}
+{{- $_ = set $config.service.pipelines "metrics/dcgm" (dict "receivers" (list "gpu/dcgm") "exporters" (list "prometheus/dcgm")) }}
+{{- end }}
+
+{{- end }}
+{{- include "gpuspan.finish" (list . $config (and .Values.persistentQueue.enabled (not .Values.gateway.enabled)) .Values.collector.config) }}
+{{- end }}
+
+{{- define "gpuspan.gatewayConfig" -}}
+{{- $gateway := .Values.gateway }}
+{{- $variables := dict "GPUSPAN_BACKEND" (quote .Values.backend) "GPUSPAN_LISTEN" "0.0.0.0"
+      "GPUSPAN_DECISION_WAIT" $gateway.decisionWait "GPUSPAN_SLOW_MS" (int $gateway.slowMilliseconds)
+      "GPUSPAN_SAMPLE_PERCENT" $gateway.samplePercent "GPUSPAN_ENTRY_SPAN" (quote $gateway.entrySpan) }}
+{{- $config := include "gpuspan.file" (list . "gateway.yaml" $variables) | fromYaml }}
+{{- include "gpuspan.finish" (list . $config .Values.persistentQueue.enabled $gateway.config) }}
+{{- end }}

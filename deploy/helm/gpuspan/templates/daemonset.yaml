@@ -1,0 +1,106 @@
+{{- if eq .Values.mode "daemonset" }}
+{{- $us := list . "collector" }}
+{{- $node := .Values.daemonSet }}
+{{- $queue := and .Values.persistentQueue.enabled (not .Values.gateway.enabled) }}
+{{- $cupti := and $node.pmSampling.enabled $node.pmSampling.cuptiFolder }}
+apiVersion: apps/v1
+kind: DaemonSet
+{{ include "gpuspan.metadata" $us }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "gpuspan.labels" $us | nindent 6 }}
+  # No surge: a node's socket has one listener.
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        {{- include "gpuspan.labels" $us | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "gpuspan.collectorConfig" . | sha256sum }}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      hostPID: {{ $node.hostPID }}
+      {{- range $key, $value := merge (pick $node "runtimeClassName" "priorityClassName" "nodeSelector" "tolerations") (pick .Values "imagePullSecrets") }}
+      {{- with $value }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: collector
+          {{- include "gpuspan.otelcol" . | nindent 10 }}
+          # Root owns the socket's folder and the kubelet's, and every user's probe trusts it.
+          {{- include "gpuspan.securityContext" ($node.pmSampling.enabled | ternary (list "0" "SYS_ADMIN") (list "0")) | nindent 10 }}
+          env:
+            # NVIDIA's runtime then mounts the driver and every GPU, and none is taken from the workloads.
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: {{ $node.pmSampling.enabled | ternary "utility,compute" "utility" | quote }}}
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            {{- range .Values.collector.env }}
+            - {{ toJson . }}
+            {{- end }}
+          resources: {{ toJson .Values.collector.resources }}
+          ports:
+            - {name: otlp-grpc, containerPort: 4317}
+            - {name: otlp-http, containerPort: 4318}
+            - {name: gpuspan-metrics, containerPort: 9464}
+            - {name: gpuspan-self, containerPort: 8888}
+            {{- if $node.dcgmExporter.enabled }}
+            - {name: dcgm, containerPort: {{ $node.dcgmExporter.port }}}
+            {{- end }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/gpuspan, readOnly: true}
+            - {name: socket, mountPath: /run/gpuspan}
+            {{- if $node.podResources.enabled }}
+            - {name: pod-resources, mountPath: /pod-resources, readOnly: true}
+            {{- end }}
+            {{- if $node.hostPID }}
+            - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
+            {{- end }}
+            {{- if $cupti }}
+            - {name: cupti, mountPath: /cupti, readOnly: true}
+            {{- end }}
+            {{- if $queue }}
+            - {name: queue, mountPath: /var/lib/gpuspan}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: {name: {{ include "gpuspan.name" . }}-collector}
+        - name: socket
+          hostPath: {path: {{ quote $node.socketFolder }}, type: DirectoryOrCreate}
+        {{- if $node.podResources.enabled }}
+        - name: pod-resources
+          hostPath: {path: {{ quote $node.podResources.folder }}, type: Directory}
+        {{- end }}
+        {{- if $node.hostPID }}
+        # Only links, whose names give each container's id. The logs themselves are not mounted.
+        - name: container-logs
+          hostPath: {path: /var/log/containers, type: Directory}
+        {{- end }}
+        {{- if $cupti }}
+        - name: cupti
+          hostPath: {path: {{ quote $cupti }}, type: Directory}
+        {{- end }}
+        {{- if $queue }}
+        - name: queue
+          hostPath: {path: {{ quote .Values.persistentQueue.nodeFolder }}, type: DirectoryOrCreate}
+        {{- end }}
+---
+# Any node's collector can take an application's spans.
+apiVersion: v1
+kind: Service
+{{ include "gpuspan.metadata" $us }}
+spec:
+  selector:
+    {{- include "gpuspan.labels" $us | nindent 4 }}
+  ports:
+    - {name: otlp-grpc, port: 4317, appProtocol: grpc}
+    - {name: otlp-http, port: 4318}
+    - {name: gpuspan-metrics, port: 9464}
+    - {name: gpuspan-self, port: 8888}
+    {{- if $node.dcgmExporter.enabled }}
+    - {name: dcgm, port: {{ $node.dcgmExporter.port }}}
+    {{- end }}
+{{- end }}

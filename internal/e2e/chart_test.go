@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+)
+
+const (
+	nodeOptions    = "daemonSet: {hostPID: true, pmSampling: {enabled: true, cuptiFolder: /opt/cupti}, dcgmExporter: {enabled: true}}"
+	monitorOptions = "serviceMonitor: {enabled: true, labels: {release: x}}, prometheusRule: {enabled: true}, imagePullSecrets: [{name: registry}]"
+	queueOption    = "persistentQueue: {enabled: true}"
+	gatewayOption  = "gateway: {enabled: true, slowMilliseconds: 2000000, samplePercent: 0.5, entrySpan: 'span.name == \"GET: /\"'}"
+)
+
+// forms are values that between them turn on every option of the chart.
+var forms = map[string]string{
+	"plain":         "{}",
+	"node":          "{" + nodeOptions + "," + monitorOptions + "," + queueOption + "}",
+	"fleet":         "{" + gatewayOption + "," + queueOption + ", collector: {config: {receivers: {gpu: {cuda: {ops: true}}}}}}",
+	"attach":        "{mode: attach}",
+	"sidecar":       "{mode: sidecar}",
+	"sidecar-fleet": "{mode: sidecar," + gatewayOption + "," + monitorOptions + "," + queueOption + "}",
+}
+
+// helm returns a command on the chart, with the example's workload. It knows no cluster but the kubeconfig's.
+func helm(t *testing.T, kubeconfig, values string, args ...string) *exec.Cmd {
+	cmd := exec.Command(need(t, ".tools/kubernetes/bin/helm"), append(args, rig.Path("deploy/helm/gpuspan"),
+		"--values", rig.Path("deploy/helm/workload-example.yaml"), "--values", "-")...)
+	cmd.Env, cmd.Stdin = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + kubeconfig}, strings.NewReader(values)
+	return cmd
+}
+
+// render returns the chart's objects, by their kind and the end of their name.
+func render(t *testing.T, values string) map[string]any {
+	got := outcome(t, helm(t, os.DevNull, values, "template", "gpuspan"))
+	require.Zero(t, got.status, got.stderr)
+	objects := map[string]any{}
+	for decoder := yaml.NewDecoder(strings.NewReader(got.stdout)); ; {
+		var object any
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return objects
+		}
+		require.NoError(t, err)
+		objects[field[string](object, "kind")+strings.TrimPrefix(field[string](object, "metadata", "name"), "gpuspan")] = object
+	}
+}
+
+func writeConfig(t *testing.T, folder string, configMap any) (path string) {
+	path = filepath.Join(folder, "config.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(field[string](configMap, "data", "config.yaml")), 0o644))
+	return path
+}
+
+type container struct {
+	Name, RestartPolicy string
+	Command             []string
+	Env                 []struct{ Name, Value string }
+	VolumeMounts        []struct{ Name, MountPath string }
+	SecurityContext     struct{ RunAsUser uint32 }
+}
+
+type podSpec struct {
+	InitContainers, Containers []container
+	Volumes                    []struct {
+		Name                string
+		EmptyDir, ConfigMap *struct{}
+		HostPath            *struct{ Path string }
+	}
+}
+
+// podOf returns the pod of a Deployment, DaemonSet or StatefulSet.
+func podOf(t *testing.T, object any) (pod podSpec) {
+	require.NoError(t, json.NewDecoder(asJSON(t, field[any](object, "spec", "template", "spec"))).Decode(&pod))
+	require.NotEmpty(t, pod.Containers)
+	return pod
+}
+
+func asJSON(t *testing.T, value any) io.Reader {
+	text, err := json.Marshal(value)
+	require.NoError(t, err)
+	return bytes.NewReader(text)
+}
+
+func TestTheChartsConfigurationsAreValid(t *testing.T) {
+	t.Parallel()
+	configs := 0
+	for _, values := range forms {
+		for name, object := range render(t, values) {
+			if strings.HasPrefix(name, "ConfigMap") {
+				validate(t, []string{}, writeConfig(t, t.TempDir(), object))
+				configs++
+			}
+		}
+	}
+	assert.Equal(t, 7, configs)
+}
+
+func TestTheChartHasTheProgramsVersion(t *testing.T) {
+	t.Parallel()
+	image := field[string](field[[]any](render(t, "{}")["DaemonSet-collector"], "spec", "template", "spec", "containers")[0], "image")
+	assert.Contains(t, strings.Fields(outcome(t, gpuspan(t, "--version")).stdout), strings.TrimPrefix(image, "gpuspan:"))
+}
+
+func TestTheDaemonSetHasLeastPrivilege(t *testing.T) {
+	t.Parallel()
+	objects := render(t, "{}")
+	for name := range objects {
+		assert.NotRegexp(t, "Role|ServiceAccount", name)
+	}
+	spec := field[map[string]any](objects["DaemonSet-collector"], "spec", "template", "spec")
+	assert.Subset(t, spec, map[string]any{"hostPID": false, "automountServiceAccountToken": false})
+	assert.NotContains(t, spec, "hostNetwork")
+	assert.Equal(t, map[string]any{
+		"runAsUser": 0, "runAsGroup": 0, "runAsNonRoot": false, "readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false,
+		"capabilities": map[string]any{"drop": []any{"ALL"}}, "seccompProfile": map[string]any{"type": "RuntimeDefault"},
+	}, field[any](field[[]any](spec, "containers")[0], "securityContext"))
+	var paths []string
+	for _, volume := range podOf(t, objects["DaemonSet-collector"]).Volumes {
+		if volume.HostPath != nil {
+			paths = append(paths, volume.HostPath.Path)
+		}
+	}
+	assert.Equal(t, []string{"/run/gpuspan", "/var/lib/kubelet/pod-resources"}, paths)
+}
+
+func TestWrongValuesAreNamed(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"{mode: sidcar}":                       "/mode",
+		"{backend: 'jaeger:4317'}":             "/backend",
+		"{gateway: {replica: 3}}":              "replica",
+		"{gateway: {samplePercent: 101}}":      "samplePercent",
+		"{workload: {attach: [worker]}}":       "cannot attach worker",
+		"{mode: sidecar," + queueOption + "}":  "set gateway.enabled",
+		"{mode: sidecar," + nodeOptions + "}":  "need mode: daemonset",
+		"{mode: attach," + gatewayOption + "}": "the DaemonSet's release",
+		"{workload: {spec: {containers: [{name: a, env: [{name: PYTHONPATH, valueFrom: {secretKeyRef: {}}}]}]}}}": "give the container a command",
+	} {
+		got := outcome(t, helm(t, os.DevNull, values, "template", "gpuspan"))
+		assert.NotZero(t, got.status, values)
+		assert.Contains(t, got.stderr, want)
+	}
+}
