@@ -19,7 +19,8 @@ WORK := $(CHECKOUT)/build/dist/$(ARCH)
 ROOT := $(WORK)/root
 NAME := gpuspan-$(VERSION)-linux-$(ARCH)
 
-COMPILER := $(TOOLS)/gcc-$(ARCH)/bin/$(MACHINE)-conda-linux-gnu
+TARGET := $(MACHINE)-conda-linux-gnu
+COMPILER := $(TOOLS)/gcc-$(ARCH)/bin/$(TARGET)
 GO_TARGET := GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=1 CC=$(COMPILER)-gcc
 PROBE := -C ../probe DESTINATION=$(WORK) CC=$(COMPILER)-gcc CXX=$(COMPILER)-g++ LDFLAGS=-Wl,--strip-debug
 
@@ -39,8 +40,9 @@ tools:
 probe: tools
 	$(MAKE) $(PROBE) all
 
+# It needs its compiler's libstdc++.
 standin: probe
-	$(MAKE) $(PROBE) standin
+	$(MAKE) $(PROBE) standin CXXFLAGS='-O0 -Wl,-rpath,$(TOOLS)/gcc-$(ARCH)/$(TARGET)/lib'
 
 # $(call program,FOLDER,PACKAGE) builds $@, and collects the licences of the modules in it.
 define program

@@ -76,12 +76,25 @@ suite_e2e() {
   need kubernetes
   need compose
   need jaeger # without it, the other tests can still run
-  go_test . ./internal/e2e/...
+  local packages
+  mapfile -t packages < <(go list -e ./internal/e2e/... | grep -v /e2e/dist)
+  go_test . "${packages[@]}"
+}
+
+# Another architecture's collector takes many minutes to compile, so only its wheel is built unless ARCHS names it.
+suite_dist() {
+  local arch
+  need packaging || return 0
+  need builder
+  need qemu
+  make --silent dist ARCHS="${ARCHS:-$(go env GOHOSTARCH)}" || return
+  for arch in amd64 arm64; do make --silent -C packaging ARCH=$arch wheel standin || return; done
+  go_test . -timeout=30m ./internal/e2e/dist
 }
 
 suite_hardware() { skip "needs a GPU; run make gpu-check on a machine that has one"; }
 
-all=(go nocgo sdk-go examples-go sdk-python bench probe-abi e2e hardware)
+all=(go nocgo sdk-go examples-go sdk-python bench probe-abi e2e dist hardware)
 scripts/fetch.sh gotestsum || exit
 (($#)) || set -- "${all[@]}"
 for suite; do
