@@ -1,6 +1,7 @@
 # make            builds bin/otelcol-gpu, bin/gpuspan and the probe; needs only Go and a C++ compiler
 # make demo       traces an example and prints its trace
 # make test       runs every suite, or those in SUITES (see scripts/test.sh)
+# make fuzz       fuzzes every parser, or those in PARSERS (see scripts/fuzz.sh)
 # make lint       runs every linter
 # make dist       builds the packages into dist/, for each of ARCHS; needs micromamba
 # make generate   remakes the files that come from metadata.yaml
@@ -16,7 +17,7 @@ GO_MODULES := . sdk/go examples/go
 
 # Go knows best whether a binary is up to date, so the binaries are phony too.
 .PHONY: all bin/otelcol-gpu bin/gpuspan build/example-go build/demo probe collector-sources
-.PHONY: demo dist gpu-check bench test generate version clean
+.PHONY: demo dist gpu-check bench fuzz test generate version clean
 .PHONY: lint lint-generated lint-go lint-probe lint-fixtures lint-python lint-shell lint-web
 .DELETE_ON_ERROR:
 
@@ -60,6 +61,9 @@ gpu-check: all build/example-go build/demo
 
 bench: all
 	scripts/gpu-check.sh --bench $(BENCH)
+
+fuzz:
+	scripts/fuzz.sh $(PARSERS)
 
 test: all build/example-go build/demo
 	@scripts/test.sh $(SUITES)

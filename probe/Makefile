@@ -88,7 +88,7 @@ abi:
 	$(CXX) $(PROBE_FLAGS) -isystem $(CUDA_INCLUDE) -fsyntax-only $(ABI_TESTS)
 
 # test/abi*.cpp need NVIDIA's headers, so they are tidied only with CUDA_INCLUDE.
-TIDIED := $(SOURCES) $(wildcard standin/*.cpp) test/cubin_test.cpp $(if $(CUDA_INCLUDE),$(ABI_TESTS))
+TIDIED := $(SOURCES) $(wildcard standin/*.cpp fuzz/*.cpp) test/cubin_test.cpp $(if $(CUDA_INCLUDE),$(ABI_TESTS))
 
 # clang-tidy may be installed without clang's own stddef.h.
 TIDY_FLAGS = -idirafter $(shell $(CC) -print-file-name=include)
