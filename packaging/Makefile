@@ -19,8 +19,7 @@ WORK := $(CHECKOUT)/build/dist/$(ARCH)
 ROOT := $(WORK)/root
 NAME := gpuspan-$(VERSION)-linux-$(ARCH)
 
-TARGET := $(MACHINE)-conda-linux-gnu
-COMPILER := $(TOOLS)/gcc-$(ARCH)/bin/$(TARGET)
+COMPILER := $(TOOLS)/gcc-$(ARCH)/bin/$(MACHINE)-conda-linux-gnu
 GO_TARGET := GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=1 CC=$(COMPILER)-gcc
 PROBE := -C ../probe DESTINATION=$(WORK) CC=$(COMPILER)-gcc CXX=$(COMPILER)-g++ LDFLAGS=-Wl,--strip-debug
 
@@ -42,7 +41,7 @@ probe: tools
 
 # It needs its compiler's libstdc++.
 standin: probe
-	$(MAKE) $(PROBE) standin CXXFLAGS='-O0 -Wl,-rpath,$(TOOLS)/gcc-$(ARCH)/$(TARGET)/lib'
+	$(MAKE) $(PROBE) standin CXXFLAGS="-O0 -Wl,-rpath,$$(dirname $$($(COMPILER)-g++ -print-file-name=libstdc++.so.6))"
 
 # $(call program,FOLDER,PACKAGE) builds $@, and collects the licences of the modules in it.
 define program

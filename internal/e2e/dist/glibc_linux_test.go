@@ -56,9 +56,8 @@ func assertNeedOnlyOldGlibc(t *testing.T, arch, folder string) (names []string) 
 
 // oldLoader returns a command that starts a program of an architecture on a real glibc 2.28.
 func oldLoader(t *testing.T, arch string) []string {
-	toolchain := need(t, ".tools/gcc-"+arch+"/"+machines[arch]+"-conda-linux-gnu")
-	glibc := toolchain + "/sysroot/lib64"
-	loader := []string{glibc + "/ld-2.28.so", "--inhibit-cache", "--library-path", glibc + ":" + toolchain + "/lib"}
+	glibc := need(t, ".tools/gcc-"+arch+"/"+machines[arch]+"-conda-linux-gnu/sysroot/lib64")
+	loader := []string{glibc + "/ld-2.28.so", "--inhibit-cache", "--library-path", glibc}
 	if arch != runtime.GOARCH {
 		return append([]string{need(t, ".tools/qemu/bin/qemu-"+machines[arch]+"-static")}, loader...)
 	}
