@@ -66,7 +66,9 @@ def soak(run, replays=REPLAYS, seconds=SECONDS, kills=KILLS):
     kernels, calls = map(int, want.split()[1:3])
     drops += restarts.dropped(last)
     delivered = [sum(s.attributes[f"gpu.summary.{kind}"] for s in summaries) for kind in ("kernels", "calls")]
-    run.equal(sum(delivered) + sum(drops.values()), kernels + calls, "delivered plus dropped, against the program's count")
+    run.equal(
+        sum(delivered) + sum(drops.values()), kernels + calls, "delivered plus dropped, against the program's count"
+    )
     run.equal(last["received"] + sum(restarts.dropped(last).values()), last["made"], "the last collector's own counts")
     marked = sum("gpu.summary.dropped.collector_lost" in s.attributes for s in summaries)
     run.expect(marked, "no summary shows a crash")

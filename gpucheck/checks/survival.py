@@ -62,7 +62,9 @@ def signals(run):
     fatal = {"sigterm": signal.SIGTERM, "sigkill": signal.SIGKILL, "abort": signal.SIGABRT}
 
     def end(scene):
-        recording, got = run.survives([program, "plain", "rest", scene], NODES, 128 + fatal[scene], scene, TRACE)["nodes"]
+        recording, got = run.survives([program, "plain", "rest", scene], NODES, 128 + fatal[scene], scene, TRACE)[
+            "nodes"
+        ]
         run.equal(launches(run, recording), {6: 10}, f"kernels before {scene}")
         run.expect("without a last flush" in got.stderr, f"no warning after {scene}: {got.stderr}")
         (summary,) = (s for s in otlp.spans(run.export(recording)) if s.activity == "summary")
@@ -106,7 +108,10 @@ def collector(run):
     program, steps = [build(run), "steps"], [1, 2, 20000, 3, 4]
     want = subprocess.run(program, input="".join(f"{n}\n" for n in steps), capture_output=True, text=True).stdout
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with restarts.node(run) as node, subprocess.Popen([*node.attach, "--graphs=nodes", "--", *program], **pipes) as traced:
+    with (
+        restarts.node(run) as node,
+        subprocess.Popen([*node.attach, "--graphs=nodes", "--", *program], **pipes) as traced,
+    ):
         got = [traced.stdout.readline()]
 
         def step():
@@ -134,8 +139,14 @@ def collector(run):
         spans = node.spans()
 
     run.equal(("".join(got), traced.returncode), (want, 0), "output and status")
-    run.equal(counts["received"] + sum(restarts.dropped(counts).values()), counts["made"], "the last collector's counts")
-    run.equal(Counter(facts(k)["gpu.kernel.name"].split("<")[1][0] for k in before), {"7": 1, "8": 2}, "kernels that a late collector got")
+    run.equal(
+        counts["received"] + sum(restarts.dropped(counts).values()), counts["made"], "the last collector's counts"
+    )
+    run.equal(
+        Counter(facts(k)["gpu.kernel.name"].split("<")[1][0] for k in before),
+        {"7": 1, "8": 2},
+        "kernels that a late collector got",
+    )
     last = sorted((s for s in spans if s.activity == "kernel"), key=lambda k: k.start)[-6:]
     run.equal({(k.trace, k.parent.parent.name) for k in last}, {("1" * 32, "steps")}, "context and region")
     known = [facts(k) for k in before]
@@ -187,4 +198,6 @@ def nsys(run):
         run.expect(want in got.stdout and got.status == outcomes["alone"].status, f"{name}: {str(got)[-600:]}")
         reports = [*run.folder.glob(f"{name}.qdstrm"), *run.folder.glob(f"{name}.nsys-rep")]
         run.expect(any(b"mixILi6" in r.read_bytes() for r in reports), f"nsys saw no kernel, {name}")
-        run.note(f"{name}: {[r.stat().st_size for r in reports]} {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}")
+        run.note(
+            f"{name}: {[r.stat().st_size for r in reports]} {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}"
+        )

@@ -50,7 +50,9 @@ for name in "torch", "jax":
 @check("survival-cuda-12-and-13")
 def two_versions(run):
     program = python("two_runtimes.py", CUDA_12 / "libcudart.so.12", CUDA_12 / "libcupti.so.12")
-    recording, _ = run.survives(program, NODES, env={"LD_LIBRARY_PATH": f"{CUDA_12}:{os.getenv('LD_LIBRARY_PATH', '')}"})["nodes"]
+    recording, _ = run.survives(
+        program, NODES, env={"LD_LIBRARY_PATH": f"{CUDA_12}:{os.getenv('LD_LIBRARY_PATH', '')}"}
+    )["nodes"]
     run.equal(occurrences(run, recording, "BitwiseXor"), 1, "CUDA 13's kernel")
     memsets = [s.attributes["gpu.memset.bytes"] for s in otlp.spans(run.export(recording)) if s.activity == "memset"]
     run.expect(777 in memsets, f"CUDA 12's memset is not among {memsets}")
