@@ -1,8 +1,6 @@
 package correlate
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
@@ -14,31 +12,37 @@ const (
 	slack = int64(100 * time.Millisecond)
 	// callGrace is how long after work has ended its call may still be running.
 	callGrace = int64(time.Second)
-	// retention is how long calls and scopes outlast the markers that settle
+	// retention is how long scopes, and launches of graphs by node, outlast the markers that settle
 	// them, in case a source delivers later than it promised.
-	retention = int64(time.Second)
+	retention = int64(250 * time.Millisecond)
 	// stragglerWait is how long a launch with no work is remembered.
 	stragglerWait = int64(time.Hour)
+	// maxHistoryFactor times Limits.Records bounds the weight of what threads have had open.
+	maxHistoryFactor = 3
 )
 
 // advance passes on all that a marker has settled.
 func (j *Join) advance(m activity.Marker) {
 	oldest := m.Time - j.limits.Wait
 	timedOut := min(m.Calls, m.Work) < oldest && j.process.Segment < oldest
-	if timedOut && !j.timedOut {
-		j.process.Gaps[Timeout]++
-	}
-	j.timedOut = timedOut
 	slack, callGrace, retention := slack, callGrace, retention
 	if j.limits.Punctual {
 		slack, callGrace, retention = 0, 0, 0
 	}
 	calls := max(m.Calls, oldest)
 	work := min(calls, max(m.Work, oldest)) - slack
+	excess := max(0, j.launches.len()-j.limits.Records)
+	if end := j.launches.endOfOldest(excess); end > work {
+		work, timedOut = end, true // their work must go before they do
+	}
+	if timedOut && !j.timedOut {
+		j.process.Gaps[Timeout]++
+	}
+	j.timedOut = timedOut
 
 	settled := j.drain(m.Time, calls-callGrace, work)
 	j.scopes.forget(calls - retention)
-	j.launches.forget(work-retention, m.Time-stragglerWait, j.limits.Records)
+	j.launches.forget(settled, settled-retention, m.Time-stragglerWait, excess)
 	j.observer.Advance(Progress{Time: j.latest, Settled: settled})
 }
 
@@ -53,47 +57,50 @@ func (j *Join) drain(now, orphanBefore, workBefore int64) (settled int64) {
 	return j.releaseWork(orphanBefore, workBefore)
 }
 
+// applyEvents takes all threads' events in one order, since loans and ranges cross threads.
 func (j *Join) applyEvents(before int64) {
-	// Loans and ranges cross threads, so all threads' events go in one order.
-	// Sorting keys is far cheaper than sorting events.
-	order := j.work.order[:0]
-	for i := range j.events {
-		if e := &j.events[i]; e.Time < before {
-			order = append(order, key{e.Time, i})
+	order, done := j.sorter.order(j.events.times), 0
+	for ; done < len(order) && j.events.times[order[done]] < before; done++ {
+		e := &j.events.records[order[done]]
+		j.eventWeight -= weight(e)
+		if j.scopes.apply(e); j.scopes.weight > maxHistoryFactor*j.limits.Records {
+			j.process.Gaps[OverLimit]++
+			j.scopes.forget(e.Time)
+			j.scopes.weight = 0
 		}
 	}
-	sortKeys(order)
-	for _, k := range order {
-		j.scopes.apply(&j.events[k.index])
-	}
-	j.work.order = order
-	j.events = slices.DeleteFunc(j.events, func(e activity.Event) bool { return e.Time < before })
+	j.events.remove(order[:done])
 }
 
 func (j *Join) resolveCalls(before int64) {
 	kept := j.calls[:0]
 	for i := range j.calls {
-		c := &j.calls[i]
-		if c.Start >= before {
-			kept = append(kept, *c)
-			continue
-		}
-		scope, known := j.scopes.of(c)
-		if !known {
-			j.process.Gaps[UnknownScope]++
-		}
-		j.call = Call{Call: *c, Scope: scope}
-		if c.Correlation != 0 {
-			j.launches.add(&j.call)
-			j.windows.noteCall(c)
-		}
-		if c.Profiled {
-			j.observeHeld(&j.call)
+		if c := &j.calls[i]; c.Start < before {
+			j.resolve(c)
 		} else {
-			j.observer.Call(&j.call)
+			kept = append(kept, *c)
 		}
 	}
 	j.calls = kept
+}
+
+func (j *Join) resolve(c *activity.Call) {
+	scope, known := j.scopes.of(c)
+	if !known {
+		j.process.Gaps[UnknownScope]++
+	}
+	call := &j.call
+	if c.Correlation != 0 {
+		call = j.launches.add(c, scope)
+		j.windows.noteCall(c)
+	} else {
+		call.Call, call.Scope = *c, scope
+	}
+	if c.Profiled {
+		j.observeHeld(call)
+	} else {
+		j.observer.Call(call)
+	}
 }
 
 func (j *Join) resolveNested(orphanBefore int64) {
@@ -114,50 +121,56 @@ func (j *Join) resolveNested(orphanBefore int64) {
 }
 
 func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
-	q := &j.work
-	q.order = q.order[:0]
-	for i := range q.held {
-		w := &q.held[i]
-		if !w.Launched() && w.Correlation != 0 {
-			// Ids wrap, so a call that began long after the work is another one.
-			if l := j.launches.find(w.Correlation); l != nil && l.Start-w.End < callGrace {
-				w.Call, l.answered = l.Call, true
-			}
-		}
-		q.order = append(q.order, key{w.Start, i})
-	}
-	sortKeys(q.order)
-
-	excess, count := len(q.order)-j.limits.Records, 0
-	for ; count < len(q.order); count++ {
-		w := &q.held[q.order[count].index]
-		awaitsCall := !w.Launched() && w.Correlation != 0 && w.End >= orphanBefore
-		if w.Start >= before || awaitsCall {
-			if count >= excess {
+	order, done := j.sorter.order(j.held.times), 0
+	for excess := len(order) - j.limits.Records; done < len(order); done++ {
+		h := &j.held.records[order[done]]
+		l := j.launches.of(&h.Work)
+		if awaitsCall := l == nil && h.Correlation != 0 && h.End >= orphanBefore; h.Start >= before || awaitsCall {
+			if done >= excess {
 				break
 			}
-			if count == excess-1 {
+			if done == excess-1 {
 				j.process.Gaps[Timeout]++
 			}
 		}
-		j.release(w)
+		j.release(h, l)
 	}
-	q.keep(q.order[count:])
+	j.held.remove(order[:done])
 
 	settled = before
-	for i := range q.held {
-		settled = min(settled, q.held[i].Asked())
+	for i := range j.held.records {
+		h := &j.held.records[i]
+		if l := j.launches.of(&h.Work); l != nil {
+			settled = min(settled, l.Start)
+		} else {
+			settled = min(settled, h.Start)
+		}
 	}
 	return settled
 }
 
-func (j *Join) release(w *Work) {
+// heldWork awaits its turn.
+type heldWork struct {
+	activity.Work
+	// origin is what the probe had said of its node when it arrived.
+	origin *node
+}
+
+// release passes on work with its launch, which may be nil.
+func (j *Join) release(h *heldWork, l *launch) {
+	w := &j.work
+	w.Work, w.Captured, w.Unsampled = h.Work, nil, false
+	if l != nil {
+		w.Call, l.answered, l.byNode = l.Call, true, w.Node != 0 && w.Kind != activity.KindGraph
+	} else {
+		w.Call = Call{}
+	}
 	if w.Late = w.Start < j.released; w.Late {
 		j.process.Gaps[LateWork]++
 	}
 	j.released = max(j.released, w.Start)
-	if w.origin != nil {
-		w.Captured = w.origin.stack
+	if h.origin != nil {
+		w.Captured = h.origin.stack
 	} else if w.Node != 0 && w.Kind != activity.KindGraph {
 		w.Captured = j.graphs.captured(w.Node)
 	}
@@ -175,44 +188,10 @@ func (j *Join) release(w *Work) {
 	case w.Counters != nil:
 		j.observeProfiled(w)
 	case w.Kind == activity.KindInterval:
-		for _, o := range j.intervals {
+		for _, o := range j.extras.intervals {
 			o.Interval(w)
 		}
 	default:
 		j.observer.Work(w)
 	}
-}
-
-// workQueue holds work until it can be passed on in order.
-type workQueue struct {
-	held, spare []Work
-	order       []key
-}
-
-func (q *workQueue) len() int              { return len(q.held) }
-func (q *workQueue) push(w *activity.Work) { q.held = append(q.held, Work{Work: *w}) }
-
-// keep reduces the queue to some of its work, in the order given.
-func (q *workQueue) keep(keys []key) {
-	kept := q.spare[:0]
-	for _, k := range keys {
-		kept = append(kept, q.held[k.index])
-	}
-	clear(q.held)
-	q.held, q.spare = kept, q.held
-}
-
-// A key orders records by time, then by arrival.
-type key struct {
-	time  int64
-	index int
-}
-
-func sortKeys(keys []key) {
-	slices.SortFunc(keys, func(a, b key) int {
-		if a.time != b.time {
-			return cmp.Compare(a.time, b.time)
-		}
-		return a.index - b.index
-	})
 }

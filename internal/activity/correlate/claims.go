@@ -24,9 +24,11 @@ func (s *scopes) claim(e *activity.Event) {
 
 // of returns a call's scope.
 func (s *scopes) of(c *activity.Call) (scope Scope, known bool) {
-	if scope, ok := s.claims[c.Correlation]; ok {
-		delete(s.claims, c.Correlation)
-		return scope, true
+	if len(s.claims) > 0 {
+		if scope, ok := s.claims[c.Correlation]; ok {
+			delete(s.claims, c.Correlation)
+			return scope, true
+		}
 	}
 	return s.at(c.Thread, c.Start)
 }

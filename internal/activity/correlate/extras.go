@@ -12,6 +12,23 @@ type NestingObserver interface {
 	SpanOpened(span *Context, thread uint32, around Scope)
 }
 
+// extras are the observers that take more than an Observer does.
+type extras struct {
+	intervals  []IntervalObserver
+	profiles   []ProfileObserver
+	heldCalls  []HeldCallObserver
+	unfinished []UnfinishedObserver
+	samples    []activity.SampleSink
+	allocators []activity.AllocatorSink
+}
+
+func extrasOf(o Observer) extras {
+	return extras{
+		observersOf[IntervalObserver](o), observersOf[ProfileObserver](o), observersOf[HeldCallObserver](o),
+		observersOf[UnfinishedObserver](o), observersOf[activity.SampleSink](o), observersOf[activity.AllocatorSink](o),
+	}
+}
+
 // observersOf returns those among an Observer and its members that are also a T.
 func observersOf[T any](o Observer) (found []T) {
 	if members, ok := o.(Observers); ok {
@@ -26,19 +43,26 @@ func observersOf[T any](o Observer) (found []T) {
 
 // Sample implements activity.SampleSink. It goes at once to each observer that is one too.
 func (j *Join) Sample(s activity.Sample) {
-	for _, sink := range observersOf[activity.SampleSink](j.observer) {
+	for _, sink := range j.extras.samples {
 		sink.Sample(s)
 	}
 }
 
+// Allocator implements activity.AllocatorSink. It goes at once to each observer that is one too.
+func (j *Join) Allocator(a activity.Allocator) {
+	for _, sink := range j.extras.allocators {
+		sink.Allocator(a)
+	}
+}
+
 // announceRegion must come before the range is added to its thread.
-func (s *scopes) announceRegion(r *Range) {
+func (s *scopes) announceRegion(t *thread, r *Range) {
 	if r.Op || r.context != nil {
 		return
 	}
 	for _, o := range s.nesting {
 		around, _ := s.at(r.Thread, max(r.Start, s.known))
-		if r.task && (r.parent != nil || s.thread(r.Thread).region != nil) {
+		if r.task && (r.parent != nil || t.region != nil) {
 			around.Stack = r.Opening.Outer // its task's regions, whichever the thread has set
 		}
 		o.RegionOpened(r, around)

@@ -5,12 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
-	"github.com/gpuspan/gpuspan/internal/recent"
 )
-
-// maxNodes bounds each of two generations of nodes. Nothing says when a graph
-// is destroyed, so nodes that a whole generation does not use are forgotten.
-const maxNodes = 1 << 19
 
 // A node's id is its graph's id, then 32 bits of its index in that graph.
 const indexBits = math.MaxUint32
@@ -24,16 +19,16 @@ type node struct {
 
 // graphs remembers under which ranges the nodes of CUDA graphs were captured.
 type graphs struct {
-	nodes recent.Map[uint64, *node]
+	nodes nodeTable
 	// origins are what the probe has said outright, by the ids under which nodes run. They override nodes.
-	origins  recent.Map[uint64, *node]
+	origins  nodeTable
 	awaiting []awaitedNode
 	// copies are the latest nodes, as long as each was a copy.
 	copies []uint64
 }
 
 func newGraphs() graphs {
-	return graphs{nodes: recent.New[uint64, *node](maxNodes), origins: recent.New[uint64, *node](maxNodes)}
+	return graphs{nodes: newNodeTable(), origins: newNodeTable()}
 }
 
 // An awaitedNode has not met the call that captured it yet.
@@ -51,17 +46,17 @@ func (g *graphs) add(n activity.GraphNode, now int64) {
 			r.Name, r.Op = nameRange(&activity.Event{Name: named.Name, Origin: named.Origin})
 			added.stack = &Stack{Range: r, Outer: added.stack}
 		}
-		g.origins.Put(n.ID, added)
+		g.origins.put(n.ID, added)
 		return
 	}
-	if original := g.nodes.Get(n.CopyOf); original != nil {
+	if original := g.nodes.get(n.CopyOf); original != nil {
 		if added.copyOf = original; original.copyOf != nil {
 			added.copyOf = original.copyOf
 		}
 	} else if n.Correlation != 0 && len(g.awaiting) < maxNodes {
 		g.awaiting = append(g.awaiting, awaitedNode{added, n.Correlation, now})
 	}
-	g.nodes.Put(n.ID, added)
+	g.nodes.put(n.ID, added)
 	if n.CopyOf == 0 || len(g.copies) >= maxNodes {
 		g.copies = g.copies[:0]
 	}
@@ -81,10 +76,10 @@ func (g *graphs) noteChildren(graph uint64) {
 	if first == len(g.copies) {
 		return
 	}
-	if g.nodes.Get(graph) == nil {
-		g.nodes.Put(graph, &node{})
+	if g.nodes.get(graph) == nil {
+		g.nodes.put(graph, &node{})
 	}
-	if list := g.nodes.Get(graph); len(list.inner) < maxNodes {
+	if list := g.nodes.get(graph); len(list.inner) < maxNodes {
 		list.inner = append(list.inner, g.copies[first:]...)
 	}
 }
@@ -93,18 +88,18 @@ func (g *graphs) noteChildren(graph uint64) {
 // reports none of these: it numbers them after the graph's own nodes, in order
 // of their former ids. testdata/recordings/children.gpuspan holds it to that.
 func (g *graphs) flatten(graph uint64) {
-	list := g.nodes.Get(graph)
+	list := g.nodes.get(graph)
 	if list == nil || list.inner == nil {
 		return
 	}
 	next := graph &^ indexBits
-	for g.nodes.Get(next) != nil {
+	for g.nodes.get(next) != nil {
 		next++
 	}
 	slices.Sort(list.inner)
 	for i, id := range list.inner {
-		if n := g.nodes.Get(id); n != nil {
-			g.nodes.Put(next+uint64(i), n)
+		if n := g.nodes.get(id); n != nil {
+			g.nodes.put(next+uint64(i), n)
 		}
 	}
 	list.inner = nil
@@ -125,10 +120,10 @@ func (g *graphs) bind(calls *launches, giveUp int64) {
 }
 
 func (g *graphs) captured(id uint64) *Stack {
-	n := g.nodes.Get(id)
+	n := g.nodes.get(id)
 	if n == nil {
 		g.flatten(id | indexBits)
-		n = g.nodes.Get(id)
+		n = g.nodes.get(id)
 	}
 	switch {
 	case n == nil:

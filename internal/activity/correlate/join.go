@@ -22,7 +22,7 @@ var (
 	// Live suits a probe's stream, live or recorded.
 	Live = Limits{Wait: 30e9, Records: 1 << 19}
 	// Patient suits a source of known size, whose markers can be trusted to come.
-	Patient = Limits{Wait: math.MaxInt64 / 4, Records: math.MaxInt / 4}
+	Patient = Limits{Wait: math.MaxInt64 / 4, Records: math.MaxInt / 8}
 	// Sorted suits a source that has read all its records, and gives them in time order.
 	Sorted = Limits{Wait: Patient.Wait, Records: Patient.Records, Punctual: true}
 )
@@ -32,8 +32,7 @@ type Join struct {
 	process  *Process
 	observer Observer
 	limits   Limits
-	// intervals are those of the observers that take them.
-	intervals []IntervalObserver
+	extras   extras
 
 	scopes   *scopes
 	launches launches
@@ -41,10 +40,13 @@ type Join struct {
 	windows  windows
 
 	// Records that await a marker.
-	events []activity.Event
+	events queue[activity.Event]
 	calls  []activity.Call
 	nested []activity.Call
-	work   workQueue
+	held   queue[heldWork]
+	// eventWeight is that of the events.
+	eventWeight int
+	sorter      sorter
 
 	marker activity.Marker // the latest, with its times never going back
 	latest int64           // of any record
@@ -56,14 +58,15 @@ type Join struct {
 	unplaced Drops
 	// earlier is what the first segment said was accounted for.
 	earlier activity.Counts
-	call    Call // reused
+	call    Call // reused, as is work
+	work    Work
 }
 
 // New returns the Join of a process. observe is called once, before any record.
 func New(id activity.ProcessID, limits Limits, observe func(*Process) Observer) *Join {
 	p := &Process{ID: id, Devices: map[uint32]activity.Device{}, Threads: map[uint32]string{}}
 	o := observe(p)
-	return &Join{process: p, observer: o, intervals: observersOf[IntervalObserver](o), limits: limits, graphs: newGraphs()}
+	return &Join{process: p, observer: o, extras: extrasOf(o), limits: limits, graphs: newGraphs()}
 }
 
 // Opener returns an activity.Opener that joins each process of a source.
@@ -103,15 +106,19 @@ func (j *Join) Property(p activity.Property) {
 
 // Device implements activity.Sink.
 func (j *Join) Device(d activity.Device) {
-	if len(j.process.Devices) < maxDevices {
+	if _, known := j.process.Devices[d.ID]; known || len(j.process.Devices) < maxDevices {
 		j.process.Devices[d.ID] = d
+	} else {
+		j.process.Gaps[OverLimit]++
 	}
 }
 
 // Thread implements activity.Sink.
 func (j *Join) Thread(id uint32, name string) {
-	if len(j.process.Threads) < maxThreads {
+	if _, known := j.process.Threads[id]; known || len(j.process.Threads) < maxThreadNames {
 		j.process.Threads[id] = name
+	} else {
+		j.process.Gaps[OverLimit]++
 	}
 	j.scopes.nameThread(id, name)
 }
@@ -131,17 +138,22 @@ func (j *Join) Call(c *activity.Call) {
 
 // Work implements activity.Sink.
 func (j *Join) Work(w *activity.Work) {
-	if j.work.push(w); w.Node != 0 && w.Kind != activity.KindGraph {
-		j.work.held[j.work.len()-1].origin = j.graphs.origins.Get(w.Node)
+	h := j.held.push(w.Start)
+	if h.Work = *w; w.Node != 0 && w.Kind != activity.KindGraph {
+		h.origin = j.graphs.origins.get(w.Node)
 	}
-	j.heard(w.End, j.work.len())
+	j.heard(w.End, j.held.len())
 }
 
 // Event implements activity.Sink.
 func (j *Join) Event(e *activity.Event) {
-	j.events = append(j.events, *e)
-	j.heard(e.Time, len(j.events))
+	*j.events.push(e.Time) = *e
+	j.eventWeight += weight(e)
+	j.heard(e.Time, j.eventWeight)
 }
+
+// weight is how many records an event counts as. Each can bring a long text of its own.
+func weight(e *activity.Event) int { return 1 + (len(e.Name)+len(e.Domain))/256 }
 
 // GraphNode implements activity.Sink.
 func (j *Join) GraphNode(n activity.GraphNode) { j.graphs.add(n, j.latest) }
@@ -150,9 +162,13 @@ func (j *Join) GraphNode(n activity.GraphNode) { j.graphs.add(n, j.latest) }
 func (j *Join) heard(time int64, held int) {
 	j.latest = max(j.latest, time)
 	if held > 2*j.limits.Records { // markers are not coming
-		j.process.Gaps[Timeout]++
-		j.advance(activity.Marker{Time: j.latest + 1, Calls: j.latest + callGrace + slack, Work: j.marker.Work})
+		j.giveUpWaiting()
 	}
+}
+
+func (j *Join) giveUpWaiting() {
+	j.process.Gaps[Timeout]++
+	j.advance(activity.Marker{Time: j.latest + 1, Calls: j.latest + callGrace + slack, Work: j.marker.Work})
 }
 
 // Counts implements activity.Sink.
@@ -193,7 +209,7 @@ func (j *Join) placeDrops() {
 
 // Held is how many calls, pieces of work and events have not reached the observer yet.
 func (j *Join) Held() uint64 {
-	return uint64(len(j.events) + len(j.calls) + len(j.nested) + j.work.len())
+	return uint64(j.events.len() + len(j.calls) + len(j.nested) + j.held.len())
 }
 
 // Close implements activity.Sink: all that is held goes to the observer.

@@ -1,6 +1,11 @@
 package correlate
 
-import "maps"
+import (
+	"maps"
+	"math"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+)
 
 const (
 	minSlots = 1 << 10
@@ -11,49 +16,65 @@ const (
 
 type launch struct {
 	Call
-	answered bool // some work has named it
+	answered bool // some work of its has been passed on
+	byNode   bool // that was one of a graph's nodes
 }
 
 // launches finds recent calls by correlation id. Ids come nearly in order, so
 // a ring indexed by their low bits is many times faster and smaller than a
 // map; a map takes only the collisions.
 type launches struct {
-	queue []launch // in order of arrival, from head on
-	head  int
-	first uint32   // the position of queue[0]; positions wrap
-	slots []uint32 // positions, checked on use
-	spill map[uint32]uint32
-	// stragglers left the queue with no work yet: captured into a graph, or still running.
-	stragglers map[uint32]Call
+	// ring holds the calls in order of arrival, at the positions from head up to tail. Positions wrap.
+	ring       []launch
+	head, tail uint32
+	slots      []uint32 // positions, checked on use
+	spill      map[uint32]uint32
+	// stragglers left the ring while work may yet come: they were captured into a graph, or are still running.
+	stragglers map[uint32]*launch
+	latest     uint32 // id
 }
 
 func newLaunches() launches {
-	return launches{slots: make([]uint32, minSlots), spill: map[uint32]uint32{}, stragglers: map[uint32]Call{}}
+	return launches{spill: map[uint32]uint32{}, stragglers: map[uint32]*launch{}}
 }
 
-func (ls *launches) len() int { return len(ls.queue) - ls.head }
+func (ls *launches) len() int { return int(ls.tail - ls.head) }
 
 func (ls *launches) at(position uint32) *launch {
-	if i := position - ls.first; i >= uint32(ls.head) && i < uint32(len(ls.queue)) {
-		return &ls.queue[i]
+	if position-ls.head < ls.tail-ls.head {
+		return &ls.ring[int(position)&(len(ls.ring)-1)]
 	}
 	return nil
 }
 
-func (ls *launches) add(c *Call) {
-	ls.queue = append(ls.queue, launch{Call: *c})
-	ls.index(len(ls.queue) - 1)
-	if len(ls.spill) > minSlots/16 && len(ls.slots) < min(maxSlots, 64*ls.len()) {
-		ls.slots = make([]uint32, 2*len(ls.slots))
+// add returns the call as it is kept, valid until the next change.
+func (ls *launches) add(c *activity.Call, scope Scope) *Call {
+	if ls.len() == len(ls.ring) {
+		ls.resize(max(16, 2*len(ls.ring)))
+	}
+	if ls.slots == nil || len(ls.spill) > minSlots/16 && len(ls.slots) < min(maxSlots, 64*ls.len()) {
+		ls.slots = make([]uint32, max(minSlots, 2*len(ls.slots)))
 		clear(ls.spill)
-		for i := ls.head; i < len(ls.queue); i++ {
-			ls.index(i)
+		for position := ls.head; position != ls.tail; position++ {
+			ls.index(ls.at(position).Correlation, position)
 		}
 	}
+	ls.index(c.Correlation, ls.tail)
+	ls.tail, ls.latest = ls.tail+1, c.Correlation
+	l := ls.at(ls.tail - 1)
+	l.Call.Call, l.Scope = *c, scope
+	return &l.Call
 }
 
-func (ls *launches) index(i int) {
-	id, position := ls.queue[i].Correlation, ls.first+uint32(i)
+func (ls *launches) resize(size int) {
+	ring := make([]launch, size)
+	for position := ls.head; position != ls.tail; position++ {
+		ring[int(position)&(size-1)] = *ls.at(position)
+	}
+	ls.ring = ring
+}
+
+func (ls *launches) index(id, position uint32) {
 	mask := uint32(len(ls.slots) - 1)
 	slot := &ls.slots[id&mask]
 	if other := ls.at(*slot); other != nil && other.Correlation != id && other.Correlation&mask == id&mask {
@@ -64,6 +85,9 @@ func (ls *launches) index(i int) {
 
 // find returns the latest call with a correlation id, valid until the next change.
 func (ls *launches) find(id uint32) *launch {
+	if ls.slots == nil {
+		return nil
+	}
 	if l := ls.at(ls.slots[id&uint32(len(ls.slots)-1)]); l != nil && l.Correlation == id {
 		return l
 	}
@@ -72,31 +96,53 @@ func (ls *launches) find(id uint32) *launch {
 			return l
 		}
 	}
-	if c, ok := ls.stragglers[id]; ok {
-		return &launch{Call: c}
+	return ls.stragglers[id]
+}
+
+// of returns the call that launched some work, or nil.
+func (ls *launches) of(w *activity.Work) *launch {
+	if w.Correlation == 0 {
+		return nil
+	}
+	// Ids wrap, so a call that began long after the work is another one.
+	if l := ls.find(w.Correlation); l != nil && l.Start-w.End < callGrace {
+		return l
 	}
 	return nil
 }
 
-// forget drops calls that returned before a time, and the oldest beyond a count.
-// Launches with no work yet stay until stragglersBefore.
-func (ls *launches) forget(before, stragglersBefore int64, keep int) {
-	for ; ls.head < len(ls.queue) && (ls.queue[ls.head].End < before || ls.len() > keep); ls.head++ {
-		l := &ls.queue[ls.head]
-		if len(ls.spill) > 0 && ls.spill[l.Correlation] == ls.first+uint32(ls.head) {
+// endOfOldest is when the last of so many of the oldest calls returned.
+func (ls *launches) endOfOldest(count int) int64 {
+	if count == 0 {
+		return math.MinInt64
+	}
+	return ls.at(ls.head + uint32(count) - 1).End
+}
+
+// forget drops calls that returned before a time, and at least so many of the oldest.
+// Launches whose work came by node stay until graphsBefore, and those with no work yet
+// until stragglersBefore, but not until their ids come round again.
+func (ls *launches) forget(before, graphsBefore, stragglersBefore int64, excess int) {
+	keep := ls.len() - excess
+	for l := ls.at(ls.head); l != nil && (l.End < before || ls.len() > keep); l = ls.at(ls.head) {
+		if len(ls.spill) > 0 && ls.spill[l.Correlation] == ls.head {
 			delete(ls.spill, l.Correlation)
 		}
-		if !l.answered && l.Function.Launches() && l.Result == 0 && len(ls.stragglers) < maxStragglers {
-			ls.stragglers[l.Correlation] = l.Call
+		if awaited := l.byNode || !l.answered && l.Function.Launches() && l.Result == 0; awaited && len(ls.stragglers) < maxStragglers {
+			ls.stragglers[l.Correlation] = new(*l)
 		}
+		*l = launch{}
+		ls.head++
 	}
-	if ls.head > len(ls.queue)/2 {
-		kept := copy(ls.queue, ls.queue[ls.head:])
-		clear(ls.queue[kept:])
-		ls.queue, ls.first, ls.head = ls.queue[:kept], ls.first+uint32(ls.head), 0
+	if len(ls.ring) >= roomy && ls.len() < len(ls.ring)/16 {
+		ls.resize(len(ls.ring) / 2)
 	}
 	if len(ls.stragglers) == maxStragglers {
-		stragglersBefore = max(stragglersBefore, median(ls.stragglers, func(c Call) int64 { return c.End })+1)
+		stragglersBefore = max(stragglersBefore, median(ls.stragglers, func(l *launch) int64 { return l.End })+1)
 	}
-	maps.DeleteFunc(ls.stragglers, func(_ uint32, c Call) bool { return c.End < stragglersBefore })
+	maps.DeleteFunc(ls.stragglers, func(id uint32, l *launch) bool {
+		const quarter = 1 << 30
+		behind := ls.latest - id
+		return l.End < stragglersBefore || l.byNode && l.End < graphsBefore || behind >= 2*quarter && behind < 3*quarter
+	})
 }

@@ -1,5 +1,7 @@
 package correlate
 
+import "math"
+
 // A loan is a scope that one thread offers to those that work for it.
 type loan struct {
 	Scope
@@ -22,6 +24,9 @@ type loans struct {
 	// sole is the only open loan: nil where there is none, unknownLender where there are several.
 	sole history[*loan]
 }
+
+// anyThread is no thread's id. It stands for those whose events are not followed.
+const anyThread = math.MaxUint32
 
 var unknownLender = &loan{}
 

@@ -57,8 +57,6 @@ type Work struct {
 	// Unsampled means that it was launched outside the windows of the mode "sampled", and traced
 	// all the same. Its times are true, but it must not count towards an estimate.
 	Unsampled bool
-
-	origin *node
 }
 
 // Launched reports whether the call is known.

@@ -25,19 +25,21 @@ const (
 	// NoLastFlush is 1 if a process that had a GPU left no final marker, as after SIGKILL.
 	// What it did after Promised may be missing.
 	NoLastFlush
+	// OverLimit counts the properties, devices, threads, events and histories that were given up at a limit.
+	OverLimit
 	Gaps = iota
 )
 
 func (g Gap) String() string {
-	return [...]string{"unknown_call", "unknown_scope", "late_work", "timeout", "unfinished_range", "stray_pop", "no_last_flush"}[g]
+	return [...]string{"unknown_call", "unknown_scope", "late_work", "timeout", "unfinished_range", "stray_pop", "no_last_flush", "over_limit"}[g]
 }
 
 // Limits on what a process can say of itself.
 const (
-	maxProperties = 512
-	maxDevices    = 1024
-	maxThreads    = 1 << 16
-	maxClocks     = 1024
+	maxProperties  = 512
+	maxDevices     = 1024
+	maxThreadNames = 1 << 16
+	maxClocks      = 1024
 )
 
 // A Process is what is known of a process so far. The join updates it between
@@ -120,6 +122,8 @@ func (p *Process) setProperty(property activity.Property) {
 		p.Properties[i] = property
 	} else if len(p.Properties) < maxProperties {
 		p.Properties = append(p.Properties, property)
+	} else {
+		p.Gaps[OverLimit]++
 	}
 }
 

@@ -22,14 +22,14 @@ type HeldCallObserver interface {
 
 func (j *Join) observeHeld(c *Call) {
 	j.process.addStall(stall{c.Start, c.End})
-	for _, o := range observersOf[HeldCallObserver](j.observer) {
+	for _, o := range j.extras.heldCalls {
 		o.HeldCall(c)
 	}
 }
 
 func (j *Join) observeProfiled(w *Work) {
 	j.process.Profiled++
-	for _, o := range observersOf[ProfileObserver](j.observer) {
+	for _, o := range j.extras.profiles {
 		o.Profiled(w)
 	}
 }

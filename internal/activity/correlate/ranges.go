@@ -2,20 +2,32 @@ package correlate
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
 
-func newRange(e *activity.Event) *Range {
-	r := &Range{Domain: e.Domain, Start: e.Time, Thread: e.Thread, Open: true}
-	r.Name, r.Op = nameRange(e)
+func (s *scopes) newRange(e *activity.Event) (r *Range) {
+	name, op := nameRange(e)
+	switch {
+	case e.Kind != activity.Push: // it may stay open long after its neighbours
+		r = &Range{}
+	case op:
+		r = s.ops.new()
+	default:
+		r = s.regions.new()
+	}
+	r.Name, r.Op, r.Domain, r.Start, r.Thread, r.Open = name, op, e.Domain, e.Time, e.Thread, true
+	r.weight = uint16(min(weight(e), math.MaxUint16))
+	s.open += int(r.weight)
+	s.weight += int(r.weight) - 1
 	return r
 }
 
-// open opens a range on its thread.
-func (s *scopes) open(t *thread, e *activity.Event) *Range {
-	r := newRange(e)
+// openRange opens a range on its thread.
+func (s *scopes) openRange(t *thread, e *activity.Event) *Range {
+	r := s.newRange(e)
 	if id, ok := activity.ParseTraceparent(e.Name); ok {
 		r.context, r.hides = s.enter(id, e), t.context
 		r.context.ranges++
@@ -25,7 +37,7 @@ func (s *scopes) open(t *thread, e *activity.Event) *Range {
 		t.remove(oldest)
 		s.close(oldest, e.Time, true)
 	}
-	s.announceRegion(r)
+	s.announceRegion(t, r)
 	t.add(r)
 	return r
 }
@@ -34,6 +46,7 @@ func (s *scopes) close(r *Range, time int64, unfinished bool) {
 	if !r.Open {
 		return
 	}
+	s.open -= int(r.weight)
 	r.End, r.Open, r.Unfinished, r.parent = max(time, r.Start), false, unfinished, r.openParent()
 	if r.context != nil {
 		if r.context.ranges--; r.context.ranges == 0 && !r.context.Ended {
@@ -70,8 +83,12 @@ func (s *scopes) pop(t *thread, e *activity.Event) {
 		s.process.Gaps[StrayPop]++
 		return
 	}
-	s.unwind(t, e, e.Depth+1)
-	if r := t.top(e.Domain); r != nil && r.depth == e.Depth {
+	r := t.top(e.Domain)
+	if r != nil && r.depth > e.Depth {
+		s.unwind(t, e, e.Depth+1)
+		r = t.top(e.Domain)
+	}
+	if r != nil && r.depth == e.Depth {
 		t.remove(r)
 		s.close(r, e.Time, false)
 	}
@@ -92,7 +109,7 @@ func (s *scopes) start(e *activity.Event, r *Range) {
 }
 
 func (s *scopes) startRegion(t *thread, e *activity.Event) {
-	r := newRange(e)
+	r := s.newRange(e)
 	r.task, r.parent = true, s.started[e.Parent]
 	var around *Stack
 	if r.parent != nil && r.parent != t.region {
@@ -105,7 +122,7 @@ func (s *scopes) startRegion(t *thread, e *activity.Event) {
 		}
 	}
 	r.Opening = &Stack{Range: r, Outer: around}
-	s.announceRegion(r)
+	s.announceRegion(t, r)
 	s.start(e, r)
 }
 
@@ -117,12 +134,12 @@ func (s *scopes) endRange(id uint64, time int64, unfinished bool) {
 	delete(s.started, id)
 	if !r.task {
 		if t := s.threads[r.Thread]; t != nil && t.remove(r) {
-			t.changed(time)
+			s.weight += t.changed(time)
 		}
 	} else {
 		for _, t := range s.threads {
 			if t.region != nil && t.remove(r) {
-				t.changed(time)
+				s.weight += t.changed(time)
 			}
 		}
 	}
@@ -136,5 +153,5 @@ func (s *scopes) abandon(t *thread, time int64) {
 			s.close(r, time, true)
 		}
 	}
-	t.open, t.context, t.region, t.borrowed = nil, nil, nil, nil
+	t.open, t.context, t.region, t.borrowed, t.stale = nil, nil, nil, nil, true
 }

@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,11 @@ const (
 	// Limits on what a program can leave open. Past them, the oldest is given up.
 	maxContexts = 1 << 16
 	maxStarted  = 1 << 16
-	// contextIdle is how long a context whose end is never reported is remembered.
+	// maxThreads bounds the living threads that send events, and maxOpen the weight of all open ranges.
+	// Past either, events are counted and their threads' scopes are unknown.
+	maxThreads = 1 << 14
+	maxOpen    = 1 << 18
+	// contextIdle is how long a context that no thread is in, and whose end is never reported, is remembered.
 	contextIdle = int64(10 * time.Minute)
 )
 
@@ -24,8 +29,6 @@ type scopes struct {
 	nesting  []NestingObserver
 
 	threads   map[uint32]*thread
-	lastID    uint32
-	last      *thread
 	contexts  map[activity.TraceContext]*Context
 	started   map[uint64]*Range // ranges and regions that have ids
 	loans     loans
@@ -33,6 +36,19 @@ type scopes struct {
 	claims    map[uint32]Scope // by correlation id
 	// known is when the segment began, if the process was running before it.
 	known int64
+
+	recent [16]struct {
+		id     uint32
+		thread *thread
+	}
+	// blank stands for each thread that has sent no event, unless crowded: some thread's events were refused.
+	blank   thread
+	crowded bool
+
+	// Closed ranges that were pushed point to no other range. Observers keep regions far longer than ops.
+	ops, regions slab[Range]
+	// open is the weight of the open ranges, and weight roughly that of the threads' histories.
+	open, weight int
 }
 
 func newScopes(p *Process, o Observer, known int64) *scopes {
@@ -43,25 +59,45 @@ func newScopes(p *Process, o Observer, known int64) *scopes {
 	}
 }
 
-func (s *scopes) thread(id uint32) *thread {
-	if s.last == nil || s.lastID != id {
-		t := s.threads[id]
-		if t == nil {
-			t = &thread{}
-			s.threads[id] = t
-		}
-		s.lastID, s.last = id, t
+// find returns nil for a thread of which nothing is known.
+func (s *scopes) find(id uint32) *thread {
+	cached := &s.recent[id%uint32(len(s.recent))]
+	if cached.thread == nil || cached.id != id {
+		cached.id, cached.thread = id, s.threads[id]
 	}
-	return s.last
+	return cached.thread
+}
+
+// thread returns nil if there are too many.
+func (s *scopes) thread(id uint32) *thread {
+	t := s.find(id)
+	if t == nil && len(s.threads) < maxThreads {
+		t = &thread{lost: s.crowded, stale: s.crowded}
+		if s.crowded {
+			t.history.set(math.MinInt64, state{lost: true})
+		}
+		s.threads[id] = t
+	}
+	return t
 }
 
 func (s *scopes) nameThread(id uint32, name string) {
-	s.thread(id).backward = strings.HasPrefix(name, "pt_autograd")
+	if backward := strings.HasPrefix(name, "pt_autograd"); backward || s.find(id) != nil {
+		if t := s.thread(id); t != nil {
+			t.backward = backward
+		}
+	}
 }
 
 // at returns a thread's scope. Where that cannot be known, it is empty.
 func (s *scopes) at(id uint32, time int64) (scope Scope, known bool) {
-	t := s.thread(id)
+	t := s.find(id)
+	if t == nil {
+		if s.crowded {
+			return Scope{}, false
+		}
+		t = &s.blank
+	}
 	own, known := t.history.at(time)
 	if !known || time < s.known {
 		return Scope{}, false
@@ -89,34 +125,38 @@ func (s *scopes) at(id uint32, time int64) (scope Scope, known bool) {
 }
 
 func (s *scopes) apply(e *activity.Event) {
-	t := s.thread(e.Thread)
-	t.endedAt = 0
 	s.loans.hear(e.Thread, e.Time)
-	switch e.Kind {
-	case activity.SetContext:
-		t.context, t.lost = s.enter(e.Context, e), false
-	case activity.SpanEnd:
-		s.endSpan(e)
+	if s.applyAnywhere(e) {
 		return
+	}
+	t := s.thread(e.Thread)
+	if t == nil {
+		s.process.Gaps[OverLimit]++
+		if !s.crowded {
+			s.crowded = true
+			s.loans.lose(anyThread, e.Time)
+		}
+		return
+	}
+	t.endedAt = 0
+	kind := e.Kind
+	if opens := kind == activity.Push || kind == activity.RangeStart || kind == activity.RegionStart; opens && s.open >= maxOpen {
+		s.process.Gaps[OverLimit]++
+		kind = activity.Lost
+	}
+	switch kind {
+	case activity.SetContext:
+		t.context, t.lost, t.stale = s.enter(e.Context, e), false, true
 	case activity.Push:
 		if s.unwind(t, e, e.Depth); !endsUnseen(e) {
-			s.open(t, e).depth = max(e.Depth, 1)
+			s.openRange(t, e).depth = max(e.Depth, 1)
 		}
 	case activity.Pop:
 		s.pop(t, e)
 	case activity.RangeStart:
-		s.start(e, s.open(t, e))
+		s.start(e, s.openRange(t, e))
 	case activity.RegionStart:
 		s.startRegion(t, e)
-		return
-	case activity.Link:
-		s.link(e)
-		return
-	case activity.RangeEnd:
-		if r := s.started[e.ID]; r != nil && e.Name != "" {
-			r.Name = e.Name
-		}
-		s.endRange(e.ID, e.Time, false)
 		return
 	case activity.SetRegion:
 		t.setRegion(s.started[e.ID])
@@ -124,14 +164,8 @@ func (s *scopes) apply(e *activity.Event) {
 		scope, _ := s.at(e.Thread, max(e.Time, s.known))
 		s.loans.lend(e.ID, &loan{Scope: scope, thread: e.Thread, relent: t.backward}, e.Time)
 		return
-	case activity.LendEnd:
-		s.loans.end(e.ID, e.Time)
-		return
 	case activity.Borrow:
-		t.borrowed = s.loans.open[e.ID]
-	case claimEvent:
-		s.claim(e)
-		return
+		t.borrowed, t.stale = s.loans.open[e.ID], true
 	case activity.Lost:
 		s.abandon(t, e.Time)
 		t.lost = true
@@ -140,7 +174,30 @@ func (s *scopes) apply(e *activity.Event) {
 		s.abandon(t, e.Time)
 		t.lost, t.endedAt = false, e.Time
 	}
-	t.changed(e.Time)
+	s.weight += t.changed(e.Time)
+}
+
+// applyAnywhere applies the events that change nothing of their own thread's, and reports whether this is one.
+func (s *scopes) applyAnywhere(e *activity.Event) bool {
+	switch e.Kind {
+	case activity.SpanEnd:
+		s.endSpan(e)
+	case activity.Link:
+		s.link(e)
+	case activity.RangeEnd:
+		if r := s.started[e.ID]; r != nil && e.Name != "" {
+			r.Name = e.Name
+			s.weight += weight(e) - 1
+		}
+		s.endRange(e.ID, e.Time, false)
+	case activity.LendEnd:
+		s.loans.end(e.ID, e.Time)
+	case claimEvent:
+		s.claim(e)
+	default:
+		return false
+	}
+	return true
 }
 
 func (s *scopes) context(id activity.TraceContext, time int64) *Context {
@@ -176,19 +233,26 @@ func (s *scopes) endContext(c *Context, time int64) {
 // forget drops what no call from now on can need.
 func (s *scopes) forget(before int64) {
 	s.loans.sole.forget(before)
+	had, kept := 1, 0
 	for id, t := range s.threads {
+		had += len(t.history.changes)
 		t.history.forget(before)
-		// A thread that has only made calls sends no word of its end, and has nothing to remember.
-		if blank := len(t.history.changes) == 0 && !t.backward; blank || t.endedAt != 0 && t.endedAt < before {
+		kept += len(t.history.changes)
+		clear(t.stacks[:])
+		if t.context != nil {
+			t.context.lastSeen = max(t.context.lastSeen, before)
+		}
+		if t.endedAt != 0 && t.endedAt < before {
 			delete(s.threads, id)
-			s.last = nil
+			clear(s.recent[:])
 		}
 	}
+	s.weight = int(float64(s.weight) * float64(kept) / float64(had))
 	idle := before - contextIdle
 	if len(s.contexts) > maxContexts {
 		idle = median(s.contexts, func(c *Context) int64 { return c.lastSeen }) + 1
 	}
-	maps.DeleteFunc(s.contexts, func(_ activity.TraceContext, c *Context) bool { return c.lastSeen < idle })
+	maps.DeleteFunc(s.contexts, func(_ activity.TraceContext, c *Context) bool { return c.lastSeen < idle && c.ranges == 0 })
 }
 
 // finish ends all that is still open.

@@ -28,40 +28,68 @@ type thread struct {
 	borrowed *loan
 	lost     bool
 
+	// now is the state that the above make, with a stack so deep, unless it is stale. Pushes and pops keep it up to date.
+	now   state
+	depth int
+	stale bool
+	// stacks has a slab for each depth, begun afresh at each marker. A block then points only to a few shallower ones.
+	stacks [8]slab[Stack]
+
 	// The last stack that was put on top of a lender's, and the result.
 	lent, own, joined *Stack
 }
 
-// changed records the thread's present state.
-func (t *thread) changed(time int64) {
-	s := state{Scope: Scope{Context: t.context}, borrowed: t.borrowed, lost: t.lost}
-	for _, r := range t.open {
-		switch {
-		case r.context == nil:
-			s.Stack = s.Stack.with(r)
-		case t.context == nil || t.context == r.hides: // else the SDK opened a span since
-			s.Context = r.context
+// changed records the thread's present state, and returns the weight of that.
+func (t *thread) changed(time int64) int {
+	weight := 1
+	if t.stale {
+		t.now, t.depth, t.stale = state{Scope: Scope{Context: t.context}, borrowed: t.borrowed, lost: t.lost}, 0, false
+		for _, r := range t.open {
+			switch {
+			case r.context == nil:
+				t.now.Stack, t.depth = t.now.Stack.with(r), t.depth+1
+			case t.context == nil || t.context == r.hides: // else the SDK opened a span since
+				t.now.Context = r.context
+			}
 		}
+		weight += t.depth / 8
 	}
-	t.history.set(time, s)
+	t.history.set(time, t.now)
+	return weight
 }
 
+// add takes a range that has just opened.
 func (t *thread) add(r *Range) {
 	i := len(t.open)
 	if i > 0 && t.open[i-1].Start > r.Start {
 		i, _ = slices.BinarySearchFunc(t.open, r.Start+1, func(o *Range, start int64) int { return cmp.Compare(o.Start, start) })
+		t.open, t.stale = slices.Insert(t.open, i, r), true
+		return
 	}
-	t.open = slices.Insert(t.open, i, r)
+	t.open = append(t.open, r)
+	if t.stale = t.stale || r.context != nil; t.stale {
+		return
+	}
+	if t.depth < len(t.stacks) {
+		r.Opening = t.stacks[t.depth].new()
+	} else {
+		r.Opening = &Stack{}
+	}
+	*r.Opening = Stack{Range: r, Outer: t.now.Stack}
+	t.now.Stack, t.depth = r.Opening, t.depth+1
 }
 
 func (t *thread) remove(r *Range) bool {
-	for i, o := range slices.Backward(t.open) {
-		if o == r {
-			t.open = slices.Delete(t.open, i, i+1)
-			return true
-		}
+	if last := len(t.open) - 1; !t.stale && last >= 0 && t.open[last] == r && r.context == nil {
+		t.open[last] = nil
+		t.open, t.now.Stack, t.depth = t.open[:last], t.now.Stack.Outer, t.depth-1
+		return true
 	}
-	return false
+	i := slices.Index(t.open, r)
+	if i >= 0 {
+		t.open, t.stale = slices.Delete(t.open, i, i+1), true
+	}
+	return i >= 0
 }
 
 // top returns the last range pushed in a domain, or nil.
@@ -77,7 +105,7 @@ func (t *thread) top(domain string) *Range {
 // setRegion swaps one task's regions for another's.
 func (t *thread) setRegion(region *Range) {
 	t.open = slices.DeleteFunc(t.open, func(r *Range) bool { return r.task })
-	t.region = region
+	t.region, t.stale = region, true
 	for r, n := region, 0; r != nil && n < maxOpenRanges; r, n = r.parent, n+1 {
 		if r.Open {
 			// Outer regions come second, so they go before those of the same start.

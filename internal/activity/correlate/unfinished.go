@@ -14,7 +14,7 @@ func (j *Join) Unfinished(u activity.Unfinished) {
 	if j.scopes != nil && j.scopes.threads[u.Thread] != nil && u.Launched < j.marker.Time {
 		scope, _ = j.scopes.at(u.Thread, u.Launched)
 	}
-	for _, o := range observersOf[UnfinishedObserver](j.observer) {
+	for _, o := range j.extras.unfinished {
 		o.Unfinished(u, scope)
 	}
 }

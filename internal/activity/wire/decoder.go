@@ -26,7 +26,7 @@ type Decoder struct {
 	inStep   bool
 	sequence uint64 // the next one due
 	names    names
-	shapes   []*activity.Shape
+	shapes   table[shape]
 	uuids    []string // of the GPUs that the process sees
 	previous [types]previous
 
@@ -45,11 +45,11 @@ func (d *Decoder) Decode(frame Frame) error {
 	if !d.follows(frame) {
 		return nil
 	}
-	payload, sequence := frame.payload(), frame.Sequence()
-	for records := (fields{rest: payload}); len(records.rest) > 0; {
-		kind := records.u()
-		body := fields{rest: records.take(records.u())}
-		if body.problem = records.problem; body.problem == "" {
+	sequence := frame.Sequence()
+	for rest := frame.payload(); len(rest) > 0; {
+		var kind uint64
+		var body fields
+		if kind, rest = body.cut(rest); body.problem == "" {
 			d.record(kind, &body, sequence)
 		}
 		if body.problem != "" {
@@ -102,12 +102,13 @@ func deliver[T any](f *fields, to func(T), record T) {
 
 func (d *Decoder) readCall(kind uint64, f *fields) {
 	c, last := &d.call, &d.previous[kind]
-	c.Start, c.End = f.interval(last)
-	c.Thread = uint32(f.delta(&last.thread))
-	c.Correlation = uint32(f.delta(&last.correlation))
-	c.Function = d.names.read(f).asFunction()
-	c.Result, c.Profiled = f.u32(), f.u() == 1
-	c.Nested = kind == typeNestedCall
+	var v [7]uint64
+	f.several(v[:5])
+	c.Start, c.End = f.interval(delta(&last.time, v[0]), v[1])
+	c.Thread, c.Correlation = uint32(delta(&last.thread, v[2])), uint32(delta(&last.correlation, v[3]))
+	c.Function = d.names.resolve(f, v[4]).asFunction()
+	f.several(v[5:])
+	c.Result, c.Profiled, c.Nested = f.narrow(v[5]), v[6] == 1, kind == typeNestedCall
 	if f.problem == "" {
 		d.Tally.Records++
 		d.sink.Call(c)
@@ -116,39 +117,35 @@ func (d *Decoder) readCall(kind uint64, f *fields) {
 
 func (d *Decoder) readWork(kind uint64, f *fields) {
 	w, last := &d.work, &d.previous[kind]
-	*w = activity.Work{Kind: activity.KindKernel}
-	if kind == typeInterval {
-		w.Kind = activity.KindInterval
-	} else if kind != typeProfiledKernel {
-		w.Kind = activity.WorkKind(kind - typeKernel)
+	var v [7]uint64
+	if kind == typeKernel || kind == typeProfiledKernel || kind == typeMemset {
+		f.several(v[:])
+	} else {
+		f.several(v[:6])
 	}
-	w.Start, w.End = f.interval(last)
-	w.Correlation = uint32(f.delta(&last.correlation))
-	w.Device, w.Stream = f.u32(), f.u32()
-	switch w.Kind {
-	case activity.KindKernel:
-		if id := f.u(); id < uint64(len(d.shapes)) && d.shapes[id] != nil {
-			w.Shape = d.shapes[id]
+	*w = activity.Work{}
+	w.Start, w.End = f.interval(delta(&last.time, v[0]), v[1])
+	w.Correlation, w.Device, w.Stream = uint32(delta(&last.correlation, v[2])), f.narrow(v[3]), f.narrow(v[4])
+	switch kind {
+	case typeKernel, typeProfiledKernel:
+		if shape := d.shapes.get(v[5]); shape != nil {
+			w.Kind, w.Shape, w.Node = activity.KindKernel, &shape.Shape, delta(&last.id, v[6])
 		} else {
 			f.fail("an undefined shape")
 		}
-	case activity.KindMemcpy:
-		w.Bytes = f.u()
-		w.Direction = activity.Direction(f.enum(activity.Directions))
-		w.Source = activity.Memory(f.enum(activity.Memories))
-		w.Destination = activity.Memory(f.enum(activity.Memories))
-	case activity.KindMemset:
-		w.Bytes = f.u()
-	case activity.KindGraph:
-		w.Node = f.u()
-	case activity.KindInterval:
-		w.Launches = f.u32()
-	}
-	if w.Kind < activity.KindGraph {
-		w.Node = f.delta(&last.id)
-	}
-	if kind == typeProfiledKernel {
-		w.Counters = readCounters(f)
+		if kind == typeProfiledKernel {
+			w.Counters = readCounters(f)
+		}
+	case typeMemcpy:
+		w.Kind, w.Bytes, w.Direction = activity.KindMemcpy, v[5], activity.Direction(f.enum(activity.Directions))
+		w.Source, w.Destination = activity.Memory(f.enum(activity.Memories)), activity.Memory(f.enum(activity.Memories))
+		w.Node = delta(&last.id, f.u())
+	case typeMemset:
+		w.Kind, w.Bytes, w.Node = activity.KindMemset, v[5], delta(&last.id, v[6])
+	case typeGraph:
+		w.Kind, w.Node = activity.KindGraph, v[5]
+	case typeInterval:
+		w.Kind, w.Launches = activity.KindInterval, f.narrow(v[5])
 	}
 	if f.problem == "" {
 		d.Tally.Records++
@@ -158,9 +155,10 @@ func (d *Decoder) readWork(kind uint64, f *fields) {
 
 func (d *Decoder) readEvent(kind uint64, f *fields) {
 	e, last := &d.event, &d.previous[kind]
-	*e = activity.Event{Kind: activity.EventKind(kind - typeEvent)}
-	e.Time = f.time(f.delta(&last.time))
-	e.Thread = uint32(f.delta(&last.thread))
+	var v [2]uint64
+	f.several(v[:])
+	*e = activity.Event{}
+	e.Kind, e.Time, e.Thread = activity.EventKind(kind-typeEvent), f.time(delta(&last.time, v[0])), uint32(delta(&last.thread, v[1]))
 	switch e.Kind {
 	case activity.SetContext:
 		e.Context = readContext(f)
@@ -168,19 +166,21 @@ func (d *Decoder) readEvent(kind uint64, f *fields) {
 		e.Context, e.Name, e.WallStart, e.WallEnd = readContext(f), d.names.read(f).text, f.s(), f.s()
 		e.Request = f.u() == 1
 	case activity.Link:
-		e.ID, e.Context, e.Weight, e.Depth = f.delta(&last.id), readContext(f), f.u32(), f.u32()
+		e.ID, e.Context, e.Weight, e.Depth = delta(&last.id, f.u()), readContext(f), f.u32(), f.u32()
 	case activity.Push:
-		e.Name, e.Depth, e.Domain, e.Origin = d.names.read(f).text, f.u32(), d.names.read(f).text, readOrigin(f)
+		e.Name = d.names.read(f).text
+		e.Depth, e.Domain = d.readDepth(f)
+		e.Origin = readOrigin(f)
 	case activity.Pop:
-		e.Depth, e.Domain = f.u32(), d.names.read(f).text
+		e.Depth, e.Domain = d.readDepth(f)
 	case activity.RangeStart:
-		e.ID, e.Name, e.Domain, e.Origin = f.delta(&last.id), d.names.read(f).text, d.names.read(f).text, readOrigin(f)
+		e.ID, e.Name, e.Domain, e.Origin = delta(&last.id, f.u()), d.names.read(f).text, d.names.read(f).text, readOrigin(f)
 	case activity.RegionStart:
-		e.ID, e.Name, e.Parent, e.Origin = f.delta(&last.id), d.names.read(f).text, f.u(), activity.OriginRegion
+		e.ID, e.Name, e.Parent, e.Origin = delta(&last.id, f.u()), d.names.read(f).text, f.u(), activity.OriginRegion
 	case activity.RangeEnd:
-		e.ID, e.Name = f.delta(&last.id), d.names.read(f).text
+		e.ID, e.Name = delta(&last.id, f.u()), d.names.read(f).text
 	case activity.SetRegion:
-		e.ID = f.delta(&last.id)
+		e.ID = delta(&last.id, f.u())
 	case activity.Lend, activity.LendEnd, activity.Borrow:
 		e.ID = f.u()
 	case activity.Lost, activity.ThreadEnd:
@@ -189,6 +189,12 @@ func (d *Decoder) readEvent(kind uint64, f *fields) {
 		d.Tally.Records++
 		d.sink.Event(e)
 	}
+}
+
+func (d *Decoder) readDepth(f *fields) (depth uint32, domain string) {
+	var v [2]uint64
+	f.several(v[:])
+	return f.narrow(v[0]), d.names.resolve(f, v[1]).text
 }
 
 func readOrigin(f *fields) activity.Origin {

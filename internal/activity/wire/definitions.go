@@ -23,19 +23,18 @@ func (d *Decoder) readOther(kind uint64, f *fields) {
 		}
 	case typeDevice:
 		deliver(f, d.device, activity.Device{
-			ID: f.u32(), UUID: validText(f.bytes()), Name: validText(f.bytes()), Major: f.u32(), Minor: f.u32(),
+			ID: f.u32(), UUID: f.label(), Name: f.label(), Major: f.u32(), Minor: f.u32(),
 			Multiprocessors: f.u32(), MaxThreads: f.u32(), MaxBlocks: f.u32(), Registers: f.u32(),
 			SharedMemory: f.u32(), ReservedSharedMemory: f.u32(), PeakDRAMBandwidth: f.u(), L2Size: f.u(),
 		})
 	case typeThread:
-		if id, name := f.u32(), validText(f.bytes()); f.problem == "" {
+		if id, name := f.u32(), f.label(); f.problem == "" {
 			d.sink.Thread(id, name)
 		}
 	case typeClock:
 		deliver(f, d.sink.Clock, activity.Clock{Time: f.time(f.u()), Wall: f.s()})
 	case typeMarker:
-		now := f.time(f.u())
-		deliver(f, d.sink.Marker, activity.Marker{Time: now, Calls: now - f.time(f.u()), Work: now - f.time(f.u()), Final: f.u() == 1})
+		deliver(f, d.sink.Marker, readMarker(f))
 	case typePause:
 		deliver(f, d.sink.Pause, activity.Pause{
 			Start: f.time(f.u()), End: f.time(f.u()), Reason: activity.PauseReason(f.enum(activity.PauseReasons)),
@@ -58,13 +57,18 @@ func (d *Decoder) readOther(kind uint64, f *fields) {
 }
 
 func (d *Decoder) readProcess(f *fields, sequence uint64) {
-	d.names, d.shapes = newNames(), nil
+	d.names, d.shapes = newNames(), table[shape]{}
 	segment := activity.Segment{Time: f.time(f.u()), PID: f.u32(), DroppedFrames: f.u(), Resumed: sequence > 0}
 	earlier := fields{rest: f.bytes()}
 	if segment.Earlier = readCounts(&earlier); earlier.problem != "" {
 		f.fail(earlier.problem)
 	}
 	deliver(f, d.sink.Segment, segment)
+}
+
+func readMarker(f *fields) activity.Marker {
+	now := f.time(f.u())
+	return activity.Marker{Time: now, Calls: now - f.time(f.u()), Work: now - f.time(f.u()), Final: f.u() == 1}
 }
 
 func readCounts(f *fields) activity.Counts {
@@ -75,18 +79,32 @@ func readCounts(f *fields) activity.Counts {
 	return counts
 }
 
+// A shape has a size that counts towards its segment's limit for as long as it is defined.
+type shape struct {
+	activity.Shape
+	size int
+}
+
 func (d *Decoder) readShape(f *fields) {
-	id := f.u()
-	shape := &activity.Shape{
-		Kernel: d.names.read(f).asKernel(),
+	id, n := f.u(), d.names.read(f)
+	s := &shape{Shape: activity.Shape{
+		Kernel: n.asKernel(),
 		Grid:   [3]uint32{f.u32(), f.u32(), f.u32()}, Block: [3]uint32{f.u32(), f.u32(), f.u32()},
 		Registers: f.u32(), StaticSharedMemory: f.u32(), DynamicSharedMemory: f.u32(), ConfiguredSharedMemory: f.u32(),
-	}
+	}}
 	if id > maxShapes {
-		f.fail("more shapes than the limit")
+		f.fail("more shapes than the limit of 262,144")
 		return
 	}
-	d.shapes = setAt(d.shapes, id, shape)
+	d.names.update(f, n)
+	if s.size = codeSize(s.Kernel); n.charged == 0 { // else its name is counted once, for all its shapes
+		s.size = n.size()
+	}
+	if old := d.shapes.get(id); old != nil {
+		d.names.charge(f, -old.size)
+	}
+	d.names.charge(f, s.size)
+	d.shapes.set(id, s)
 }
 
 func (d *Decoder) readCode(f *fields) {
@@ -95,7 +113,7 @@ func (d *Decoder) readCode(f *fields) {
 	code := &activity.Code{Architecture: f.u32()}
 	opcode := uint64(0)
 	for set := (fields{rest: f.bytes()}); len(set.rest) > 0; {
-		if opcode += uint64(set.u32()); opcode >= opcodes || set.problem != "" {
+		if opcode += uint64(set.u32()); opcode >= opcodes || set.problem != "" || len(code.Opcodes) == opcodes {
 			f.fail("an opcode out of range")
 			return
 		}
@@ -108,4 +126,5 @@ func (d *Decoder) readCode(f *fields) {
 		kernel, n.kernel = &other, &other
 	}
 	kernel.Code = code
+	d.names.update(f, n)
 }

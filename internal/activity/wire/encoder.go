@@ -10,16 +10,17 @@ import (
 // An Encoder is a Sink that writes the frames of one process. The caller
 // writes the Preamble first. Each frame is one Write.
 type Encoder struct {
-	out      io.Writer
-	err      error
-	process  activity.ProcessID
-	sequence uint64
-	frame    Frame
-	body     []byte
-	previous [types]previous
-	names    map[string]uint64
-	shapes   map[*activity.Shape]uint64
-	codes    map[string]*activity.Code
+	out       io.Writer
+	err       error
+	process   activity.ProcessID
+	sequence  uint64
+	frame     Frame
+	body      []byte
+	previous  [types]previous
+	names     map[string]uint64
+	nameBytes int
+	shapes    map[*activity.Shape]uint64
+	codes     map[string]*activity.Code
 }
 
 // NewEncoder returns an Encoder that writes to out.
@@ -50,6 +51,10 @@ func (e *Encoder) end(kind uint64) {
 	e.frame = binary.AppendUvarint(binary.AppendUvarint(e.frame, kind), uint64(len(e.body)))
 	e.frame = append(e.frame, e.body...)
 	e.body = e.body[:0]
+	// A name holds at least until the record that uses it has ended.
+	if (len(e.names) > maxNames/16 || e.nameBytes > maxNameBytes/16) && kind != typeName && kind != typeCode {
+		e.forgetNames()
+	}
 	if len(e.frame) > maxPayload/2 { // no record is as large as the other half
 		e.flush()
 	}
@@ -86,12 +91,17 @@ func (e *Encoder) name(text string) uint64 {
 	id, known := e.names[text]
 	if !known {
 		id = uint64(len(e.names))
-		e.names[text] = id
+		e.names[text], e.nameBytes = id, e.nameBytes+len(text)
 		e.u(id)
 		e.bytes(text)
 		e.end(typeName)
 	}
 	return id << 1
+}
+
+// forgetNames lets ids be defined again, since a program can make up a name for each range.
+func (e *Encoder) forgetNames() {
+	e.names, e.nameBytes, e.codes = map[string]uint64{"": 0}, 0, map[string]*activity.Code{}
 }
 
 // Segment implements activity.Sink.
@@ -100,7 +110,8 @@ func (e *Encoder) Segment(s activity.Segment) {
 	if s.Resumed && e.sequence == 0 {
 		e.sequence = 1
 	}
-	e.names, e.shapes, e.codes = map[string]uint64{"": 0}, map[*activity.Shape]uint64{}, map[string]*activity.Code{}
+	e.forgetNames()
+	e.shapes = map[*activity.Shape]uint64{}
 	e.u(uint64(s.Time), uint64(s.PID), s.DroppedFrames)
 	if s.Earlier != (activity.Counts{}) {
 		var earlier Encoder

@@ -10,12 +10,13 @@ const (
 	headerSize   = 24
 	maxPayload   = 1 << 20
 	maxText      = 64 << 10
+	maxLabel     = 256
 	contextSize  = 25
 
 	// Limits for one segment, far above what a probe writes.
 	maxNames     = 1 << 20
-	maxNameBytes = 256 << 20
-	maxShapes    = 1 << 20
+	maxNameBytes = 128 << 20
+	maxShapes    = 1 << 18
 	// maxTime keeps sums and differences of times within an int64.
 	maxTime = 1 << 62
 )

@@ -90,9 +90,9 @@ func (p *Prologue) Frames(process activity.ProcessID, time int64) []Frame {
 	e := NewEncoder(&frames, process)
 	p.open.repeat(e, time)
 	// The encoder's own names have served, so the probe's may take their ids.
-	for id, n := range d.names.byID {
-		if id > 0 && n != nil {
-			e.u(uint64(id))
+	for id, n := range d.names.byID.all() {
+		if id > 0 {
+			e.u(id)
 			e.bytes(n.text)
 			e.end(typeName)
 		}

@@ -106,7 +106,7 @@ func (s *DeviceScanner) Scan(frame Frame, found func(uuid string, used bool)) {
 		f := fields{rest: records.take(records.u())}
 		switch {
 		case kind == typeDevice && len(s.unused) < maxDevices:
-			id, uuid := f.u32(), validText(f.bytes())
+			id, uuid := f.u32(), f.label()
 			s.unused[id] = uuid
 			found(uuid, false)
 		case isWork(kind) && len(s.unused) > 0:

@@ -1,0 +1,39 @@
+package correlate
+
+import "github.com/gpuspan/gpuspan/internal/recent"
+
+const (
+	// maxNodes bounds each of two generations of nodes. Nothing says when a graph
+	// is destroyed, so nodes that a whole generation does not use are forgotten.
+	maxNodes  = 1 << 19
+	blockSize = 16
+)
+
+// A nodeTable finds nodes by id. A graph runs its nodes nearly in order, so it keeps neighbours together.
+type nodeTable struct {
+	blocks  recent.Map[uint64, *[blockSize]*node]
+	last    *[blockSize]*node // nil if there is no such block
+	lastKey uint64
+}
+
+func newNodeTable() nodeTable {
+	return nodeTable{blocks: recent.New[uint64, *[blockSize]*node](maxNodes / blockSize)}
+}
+
+func (t *nodeTable) get(id uint64) *node {
+	if key := id / blockSize; key != t.lastKey {
+		t.lastKey, t.last = key, t.blocks.Get(key)
+	}
+	if t.last == nil {
+		return nil
+	}
+	return t.last[id%blockSize]
+}
+
+func (t *nodeTable) put(id uint64, n *node) {
+	if t.get(id); t.last == nil {
+		t.last = new([blockSize]*node)
+		t.blocks.Put(t.lastKey, t.last)
+	}
+	t.last[id%blockSize] = n
+}
