@@ -32,7 +32,6 @@ class Request:
 waiting: "queue.SimpleQueue[Request]" = queue.SimpleQueue()
 
 
-@torch.no_grad()
 def generate(model: torch.nn.Module, device: str) -> None:
     """Gives every running request one more token in each step. New requests join between steps."""
     batch: list[Request] = []
@@ -77,7 +76,9 @@ def main() -> None:
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     layers = [layer for _ in range(4) for layer in (torch.nn.Linear(1024, 1024), torch.nn.GELU())]
-    model = torch.nn.Sequential(torch.nn.Embedding(1024, 1024), *layers).to(device, torch.bfloat16)
+    model = (
+        torch.nn.Sequential(torch.nn.Embedding(1024, 1024), *layers).to(device, torch.bfloat16).requires_grad_(False)
+    )
     threading.Thread(target=generate, args=(model, device), daemon=True).start()
 
     server = ThreadingHTTPServer(("127.0.0.1", args.port), Handler)
