@@ -15,7 +15,6 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/analysis/gpuload"
 	"github.com/gpuspan/gpuspan/internal/otlp/shared"
 	"github.com/gpuspan/gpuspan/internal/otlp/spans"
 	"github.com/gpuspan/gpuspan/internal/otlp/workload"
@@ -90,9 +89,9 @@ func (s *server) runUntil(time int64) {
 // collector has the observers of a collector with the default settings.
 func collector(now func() time.Time) func(*correlate.Process) correlate.Observer {
 	store, budget, discard := workload.NewStore(1000, now), spans.NewBudget(20_000, 4_500_000, now), func(ptrace.Traces) {}
-	hub, history := shared.NewHub(shared.Options{Bytes: 32 << 20, Budget: budget, Emit: discard}), &gpuload.History{}
+	hub := shared.NewHub(shared.Options{Bytes: 32 << 20, Budget: budget, Emit: discard})
 	return func(p *correlate.Process) correlate.Observer {
-		builder := spans.NewBuilder(p, spans.Options{Cap: 256, Budget: budget, History: history, Emit: discard})
+		builder := spans.NewBuilder(p, spans.Options{Cap: 256, Budget: budget, Emit: discard})
 		return correlate.Observers{store.Observe(p), builder, hub.Observe(p, 0)}
 	}
 }

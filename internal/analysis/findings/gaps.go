@@ -35,8 +35,7 @@ func (h *holdUp) wait(d *delay, w *correlate.Work) {
 }
 
 // holdUp goes by the order of a thread's calls, which unlike their order with the GPU's work is exact.
-func (t *Tracker) holdUp(w *correlate.Work, idleFrom int64, first bool) (h holdUp) {
-	th := t.threads.of(w.Call.Thread)
+func (th *thread) holdUp(w *correlate.Work, idleFrom int64, first bool) (h holdUp) {
 	idleIn := func(start, end int64) int64 { return max(0, min(end, w.Start)-max(start, idleFrom)) }
 	delays := th.take(w.Call.Start)
 	for i := range delays {
@@ -61,7 +60,9 @@ func (t *Tracker) holdUp(w *correlate.Work, idleFrom int64, first bool) (h holdU
 func (t *Tracker) chargeGap(w *correlate.Work, l *Ledger, g *gpu, first bool) (pause int64) {
 	var h holdUp
 	if w.Launched() {
-		h = t.holdUp(w, g.busy, first && t.sawAll(w.Call.Start))
+		if th := t.threads.of(w.Call.Thread); first || th.delayed() {
+			h = th.holdUp(w, g.busy, first && t.sawAll(w.Call.Start))
+		}
 	}
 	gap := w.Start - g.busy
 	if g.busy == never || gap <= 0 || w.Late || t.holes.near(g.busy, w.Start) {

@@ -70,6 +70,8 @@ type thread struct {
 	charged uint32
 }
 
+func (th *thread) delayed() bool { return th.head < len(th.delays) || th.copyWait.function != nil }
+
 // take removes the delays that ended by a time. They are valid until the next call is noted.
 func (th *thread) take(by int64) []delay {
 	from := th.head

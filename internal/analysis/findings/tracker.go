@@ -151,11 +151,15 @@ func (t *Tracker) cell(w *correlate.Work, l *Ledger) (c *cell, first bool) {
 	if w.Kind != activity.KindKernel || w.Shape == nil || w.Shape.Kernel == nil {
 		return nil, false
 	}
-	key := cellKey{w.Shape, t.op(w.Op()), uint64(w.Device)}
+	var by *op
+	if w.Captured != nil || w.Call.Stack != nil {
+		by = t.op(w.Op())
+	}
 	cached := t.cells.Slot(w.Shape)
-	if cached.ledger == l && cached.cell.op == key.op && cached.cell.device == key.device {
+	if cached.ledger == l && cached.cell.op == by && cached.cell.device == uint64(w.Device) {
 		return cached.cell, false
 	}
+	key := cellKey{w.Shape, by, uint64(w.Device)}
 	if c = l.index[key]; c != nil {
 		*cached = ledgerCell{l, c}
 		return c, false

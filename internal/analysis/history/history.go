@@ -25,6 +25,8 @@ type History struct {
 	blocks []*block // oldest first; only the last is open
 	labels labels
 	bytes  int // of the closed blocks
+	// open sums up the last block so far.
+	open sweep
 	// sums is scratch, by label.
 	sums []total
 }
@@ -53,14 +55,20 @@ type total struct {
 func (h *History) Add(w *activity.Work) {
 	if len(h.blocks) == 0 {
 		h.blocks = append(h.blocks, &block{before: dawn, reach: dawn})
+		h.open.until = dawn
 	}
 	b := h.blocks[len(h.blocks)-1]
 	if b.records == 0 {
 		b.first, b.last = w.Start, w.Start
 	}
-	b.data = binary.AppendUvarint(b.data, uint64(w.Start-b.last))
-	b.data = binary.AppendUvarint(b.data, uint64(w.End-w.Start))
-	b.data = binary.AppendUvarint(b.data, uint64(h.label(w)))
+	label := h.label(w)
+	for len(h.open.sums) <= label {
+		h.open.sums = append(h.open.sums, total{label: len(h.open.sums)})
+	}
+	h.open.add(w.Start, w.End, label)
+	data := binary.AppendUvarint(b.data, uint64(w.Start-b.last))
+	data = binary.AppendUvarint(data, uint64(w.End-w.Start))
+	b.data = binary.AppendUvarint(data, uint64(label))
 	b.last, b.reach = w.Start, max(b.reach, w.End)
 	if b.records++; b.records == blockRecords {
 		h.close(b)
@@ -78,11 +86,10 @@ func (h *History) label(w *activity.Work) int {
 }
 
 func (h *History) close(b *block) {
-	s := h.begin(dawn, b.reach+1)
-	s.until = b.before
-	s.decode(b)
+	s := h.open
 	b.closed, b.busy, b.gap = true, s.busy, s.gap
 	b.totals = slices.Clone(slices.DeleteFunc(s.sums, func(t total) bool { return t.count == 0 }))
+	h.open = sweep{until: s.until, sums: s.sums[:0]}
 	buffer := b.data
 	b.data = slices.Clone(buffer)
 	h.bytes += b.bytes()

@@ -98,6 +98,14 @@ func (s *sweep) idleUntil(time int64) {
 	}
 }
 
+func (s *sweep) add(start, end int64, label int) {
+	s.idleUntil(start)
+	s.busy += max(0, end-max(start, s.until))
+	s.until = max(s.until, end)
+	s.sums[label].count++
+	s.sums[label].time += end - start
+}
+
 func (s *sweep) cut(label int, share float64) {
 	if s.outside == nil {
 		s.outside = map[int]float64{}
@@ -132,11 +140,7 @@ func (s *sweep) decode(b *block) {
 			continue
 		}
 		from, to := max(start, s.start), min(end, s.end)
-		s.idleUntil(from)
-		s.busy += max(0, to-max(from, s.until))
-		s.until = max(s.until, to)
-		s.sums[label].count++
-		s.sums[label].time += to - from
+		s.add(from, to, int(label))
 		if to-from < end-start {
 			s.cut(int(label), 1-float64(to-from)/float64(end-start))
 		}

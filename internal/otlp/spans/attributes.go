@@ -18,6 +18,19 @@ const (
 	bytesPerAttribute = 50
 )
 
+// usualAttributes is how many a kind of span has, as a rule. Room for more would be much of a span's cost.
+func usualAttributes(kind string) int {
+	switch kind {
+	case "call", "range":
+		return 3
+	case "kernel":
+		return 16
+	case "summary":
+		return 32
+	}
+	return 10
+}
+
 func namedBytes(name string) int { return callBytes + min(len(name), otlp.MaxName) }
 
 // bytes bounds the size of the item's own span.
@@ -120,6 +133,7 @@ func putNames(to pcommon.Map, key string, names []string) {
 		return
 	}
 	values := to.PutEmptySlice(key)
+	values.EnsureCapacity(len(names))
 	for _, name := range names {
 		values.AppendEmpty().SetStr(name)
 	}

@@ -220,13 +220,18 @@ func (b *Builder) emit(due []*part, progress correlate.Progress) {
 		b.diagnose(t)
 		chosen := t.part.chosen()
 		b.drop(reasonCap, t.part.eligible-countEligible(chosen))
-		allowed, reason := b.options.Budget.takeDetails(t.trace, t.costs(chosen))
-		b.drop(reason, countEligible(chosen[allowed:]))
-		t.write(chosen[:allowed])
+		if budget := b.options.Budget; budget != nil {
+			allowed, reason := budget.takeDetails(t.trace, t.costs(chosen))
+			b.drop(reason, countEligible(chosen[allowed:]))
+			chosen = chosen[:allowed]
+		}
+		t.write(chosen)
 	}
 	out.Flush()
 	for _, p := range due {
 		b.held -= p.records
+		p.main.release()
+		p.others.release()
 	}
 }
 

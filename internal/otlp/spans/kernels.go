@@ -17,6 +17,22 @@ type inspection struct {
 	code            *activity.Code
 	tensorCore, tma []string
 	builtFor        string
+
+	// The occupancy of its latest launch.
+	shape     *activity.Shape
+	device    activity.Device
+	occupancy float64
+	limits    []string // nil if that is unknown
+}
+
+func (i *inspection) launchedAs(s *activity.Shape, device activity.Device) {
+	if s == i.shape && device == i.device {
+		return
+	}
+	i.shape, i.device, i.limits = s, device, nil
+	if percent, limits, known := arch.Occupancy(device, s); known {
+		i.occupancy, i.limits = percent, limits.Names()
+	}
 }
 
 // An inspector spares each launch the inspection of its kernel.
@@ -28,7 +44,7 @@ func (all *inspector) of(k *activity.Kernel) *inspection {
 	slot := all.found.Slot(k)
 	if *slot == nil || (*slot).code != k.Code {
 		v := arch.Inspect(k)
-		*slot = &inspection{v, k.Code, v.TensorCore.Names(), v.TMA.Names(), v.BuiltFor.String()}
+		*slot = &inspection{Verdict: v, code: k.Code, tensorCore: v.TensorCore.Names(), tma: v.TMA.Names(), builtFor: v.BuiltFor.String()}
 	}
 	return *slot
 }
@@ -50,9 +66,9 @@ func describeKernel(to pcommon.Map, s *activity.Shape, device activity.Device, f
 	if !s.NoSharedMemory {
 		to.PutInt("gpu.kernel.shared_memory_bytes", s.SharedMemory())
 	}
-	if percent, limits, known := arch.Occupancy(device, s); known {
-		to.PutDouble("gpu.kernel.theoretical_occupancy_percent", percent)
-		putNames(to, "gpu.kernel.occupancy_limits", limits.Names())
+	if found.launchedAs(s, device); found.limits != nil {
+		to.PutDouble("gpu.kernel.theoretical_occupancy_percent", found.occupancy)
+		putNames(to, "gpu.kernel.occupancy_limits", found.limits)
 	}
 	to.PutBool("gpu.kernel.uses_tensor_cores", found.UsesTensorCores)
 	to.PutStr("gpu.kernel.tensor_core_evidence", string(found.Evidence))

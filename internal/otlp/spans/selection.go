@@ -3,6 +3,7 @@ package spans
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
@@ -62,10 +63,15 @@ func ranked(a, b key) int {
 // chunkItems is how many items a selection allocates at once, so that growing it copies none.
 const chunkItems = 16
 
+type chunk [chunkItems]item
+
+// spareChunks holds those of parts that have gone out.
+var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
+
 // A selection keeps the items of highest rank. Once it is full its keys are a heap, lowest first.
 // It does without container/heap, whose calls through an interface would be most of its cost.
 type selection struct {
-	chunks []*[chunkItems]item
+	chunks []*chunk
 	keys   []key
 	limit  int
 }
@@ -85,7 +91,7 @@ func (s *selection) add(rank int64) *item {
 		return s.at(index)
 	}
 	if index%chunkItems == 0 {
-		s.chunks = append(s.chunks, new([chunkItems]item))
+		s.chunks = append(s.chunks, spareChunks.Get().(*chunk))
 	}
 	if s.keys = append(s.keys, key{rank, index}); s.full() {
 		for i := index / 2; i >= 0; i-- {
@@ -117,6 +123,15 @@ func (s *selection) sorted() []*item {
 		items[i] = s.at(k.index)
 	}
 	return items
+}
+
+// release ends the life of the selection's items.
+func (s *selection) release() {
+	for _, c := range s.chunks {
+		clear(c[:])
+		spareChunks.Put(c)
+	}
+	s.chunks, s.keys = nil, nil
 }
 
 // byStart returns items in order of their start.

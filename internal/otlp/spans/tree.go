@@ -117,7 +117,7 @@ func (t *tree) begin(parent pcommon.SpanID, name, kind string, when stretch, clo
 	span.SetName(otlp.Cut(cmp.Or(name, kind), otlp.MaxName))
 	span.SetStartTimestamp(pcommon.Timestamp(when.start + offset))
 	span.SetEndTimestamp(pcommon.Timestamp(when.end + offset))
-	span.Attributes().EnsureCapacity(min(bytes, summaryBytes) / bytesPerAttribute)
+	span.Attributes().EnsureCapacity(usualAttributes(kind))
 	span.Attributes().PutStr("gpu.activity", kind)
 	return span
 }
