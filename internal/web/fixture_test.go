@@ -18,8 +18,7 @@ func viewerOf(play func(*activitytest.Script)) *Viewer {
 	var builder timeline.Builder
 	s := activitytest.Start(correlate.New(1, correlate.Live, builder.Observe))
 	play(s)
-	s.Marker(activity.Marker{Time: 100 * ms, Calls: 100 * ms, Work: 100 * ms, Final: true})
-	s.Close()
+	s.Finish(100 * ms)
 	return New(regions.New(builder.Finish()), hostile, []string{hostile})
 }
 

@@ -19,7 +19,7 @@ func TestAProfiledKernelHasItsCountersAndAddsNoTime(t *testing.T) {
 	s.Launch("timed", 1, 70*ms, 30*ms)
 	s.Pop(1, 110*ms, 1)
 	s.Leave(1, 120*ms, at.Span(1))
-	finish(s, at.S)
+	s.Finish(at.S)
 
 	assert.Equal(t, []string{"span1/gpu summary", "span1/step", "span1/step/cudaLaunchKernel", "span1/step/cudaLaunchKernel/counted"}, out.paths())
 	kernel := out.named("counted")[0].Attributes().AsRaw()

@@ -35,7 +35,7 @@ func TestOnlyTheRequestThatWaitedForALoadHasTheFinding(t *testing.T) {
 		s.Work(s.NewKernel("sgemm", call, call.End, call.End+int64(1-n)*10*ms+us))
 		s.Leave(1, begin+50*ms, at.Span(n+1))
 	}
-	finish(s, at.S)
+	s.Finish(at.S)
 	found := out.findingsBySpan()
 	require.Len(t, found, 1)
 	assert.Subset(t, found["span1"], map[string]any{
@@ -58,7 +58,7 @@ func TestAGPUBusyWithAnUnsampledTraceDoesNotWaitOnLaunches(t *testing.T) {
 		for i := range int64(200) {
 			s.Launch("add", 1, (i+1)*50*us, 5*us)
 		}
-		finish(s, 2*at.S)
+		s.Finish(2 * at.S)
 		assert.Len(t, out.findingsBySpan(), want)
 	}
 }
@@ -67,7 +67,7 @@ func TestCountersGiveASummaryFindings(t *testing.T) {
 	s, out := start(t, spans.Options{Cap: 8})
 	s.Enter(1, 0, at.Span(1))
 	s.Profile("copy", 1, us, ms, at.Values{activity.DRAMReadBytes: 3e9, activity.DRAMWriteBytes: 0})
-	finish(s, at.S)
+	s.Finish(at.S)
 	found := out.findingsBySpan()["span1"]
 	assert.Equal(t, []any{"dram_bound"}, found["gpu.summary.findings"])
 	assert.NotContains(t, found, "gpu.finding.dram_bound.at_stake_ns")
@@ -89,7 +89,7 @@ func TestFindingsKeepToATracesSizeAndCostNoSummary(t *testing.T) {
 		s.Leave(1, begin+60*ms, child)
 		s.Settle(begin + 99*ms)
 	}
-	finish(s, 30*at.S)
+	s.Finish(30 * at.S)
 	assert.Less(t, out.bytes, limit)
 	assert.Len(t, out.named("gpu summary"), requests)
 	first := out.named("gpu summary")[0].Attributes().AsRaw()
@@ -105,6 +105,6 @@ func TestSamplesGiveASummaryItsThrottling(t *testing.T) {
 	}
 	s.Enter(1, 0, at.Span(1))
 	s.Launch("step", 1, 110*ms, 80*ms)
-	finish(s, at.S)
+	s.Finish(at.S)
 	assert.Equal(t, 40*ms, out.findingsBySpan()["span1"]["gpu.finding.throttling.at_stake_ns"])
 }

@@ -2,6 +2,7 @@ package spans_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -23,6 +24,7 @@ type output struct {
 	spans   []ptrace.Span
 	byID    map[pcommon.SpanID]ptrace.Span
 	bytes   int
+	builder *spans.Builder
 	dropped map[string]int64
 }
 
@@ -32,11 +34,18 @@ func start(t *testing.T, options spans.Options) (*at.Script, *output) {
 }
 
 func (o *output) start(id activity.ProcessID, options spans.Options) *at.Script {
+	return at.Start(o.join(id, options))
+}
+
+func (o *output) join(id activity.ProcessID, options spans.Options) *correlate.Join {
 	if o.byID == nil {
 		o.byID, o.dropped = map[pcommon.SpanID]ptrace.Span{}, map[string]int64{}
 	}
 	options.Emit, options.Dropped = o.emit, func(reason string, n int64) { o.dropped[reason] += n }
-	return at.Start(correlate.New(id, correlate.Live, func(p *correlate.Process) correlate.Observer { return spans.NewBuilder(p, options) }))
+	return correlate.New(id, correlate.Live, func(p *correlate.Process) correlate.Observer {
+		o.builder = spans.NewBuilder(p, options)
+		return o.builder
+	})
 }
 
 func (o *output) emit(traces ptrace.Traces) {
@@ -51,10 +60,13 @@ func (o *output) emit(traces ptrace.Traces) {
 	}
 }
 
-// finish ends the process in good order.
-func finish(s *at.Script, time int64) {
-	s.Marker(activity.Marker{Time: time, Calls: time, Work: time, Final: true})
-	s.Close()
+// fields returns a summary's attributes, less their prefix.
+func fields(summary ptrace.Span) map[string]any {
+	all := map[string]any{}
+	for key, value := range summary.Attributes().AsRaw() {
+		all[strings.TrimPrefix(key, "gpu.summary.")] = value
+	}
+	return all
 }
 
 // path names a span by its ancestors. The application's spans are "span1" and so on.

@@ -61,7 +61,7 @@ func TestTheSummaryIsExact(t *testing.T) {
 	s.Call(graph)
 	s.Work(&activity.Work{Kind: activity.KindGraph, Start: 10*ms + 5*us, End: 12*ms + 5*us, Correlation: graph.Correlation})
 	s.Call(s.NewCall("cudaDeviceSynchronize", 1, 11*ms, 13*ms))
-	finish(s, 14*ms)
+	s.Finish(14 * ms)
 
 	require.Equal(t, []string{"span1/gpu summary"}, out.paths())
 	assert.Equal(t, [2]int64{at.Epoch + 1005*us, at.Epoch + 12005*us}, times(out.spans[0]))
@@ -90,7 +90,7 @@ func TestTheCapKeepsTheLongestAndTheFailedWithTheirAncestors(t *testing.T) {
 	failed := s.NewCall("cudaLaunchKernel", 1, 7*ms, 7*ms+1)
 	failed.Result = 9
 	s.Call(failed)
-	finish(s, 8*ms)
+	s.Finish(8 * ms)
 
 	assert.Equal(t, []string{
 		"span1/gpu summary", "span1/r90", "span1/r90/cudaLaunchKernel", "span1/r90/cudaLaunchKernel/k90",
@@ -109,7 +109,7 @@ func TestOtherCallsFillTheRoomThatIsLeft(t *testing.T) {
 	s.Call(&activity.Call{Function: activity.NewFunction("cuLaunchKernel"), Start: ms + 1, End: ms + us, Correlation: 1, Nested: true})
 	s.Call(s.NewCall("cudaGetDevice", 1, 2*ms, 2*ms+1))
 	s.Call(s.NewCall("cudaEventRecord", 1, 3*ms, 4*ms))
-	finish(s, 5*ms)
+	s.Finish(5 * ms)
 	assert.Equal(t, []string{
 		"span1/gpu summary", "span1/cudaLaunchKernel", "span1/cudaLaunchKernel/cuLaunchKernel", "span1/cudaLaunchKernel/k", "span1/cudaEventRecord",
 	}, out.paths())
@@ -133,7 +133,7 @@ func TestALongSpanGoesOutInPartsThatAddUp(t *testing.T) {
 			kernels, kernelTime, last = kernels+1, kernelTime+length*ms, max(last, tick+length)
 		}
 		assert.Len(t, out.named("gpu summary"), 3, "parts go out while the span is open")
-		finish(s, 36*at.S)
+		s.Finish(36 * at.S)
 
 		busy := int64(len(covered)) * ms
 		assert.Equal(t, []int64{kernels, kernelTime, busy, (last-1)*ms - busy, 1 + 2 + 3 + 4},
@@ -151,7 +151,7 @@ func TestAnUnsampledTraceGetsNoSpans(t *testing.T) {
 	unsampled.Flags = 0
 	s.Enter(1, 0, unsampled)
 	s.Launch("k", 1, ms, us)
-	finish(s, at.S)
+	s.Finish(at.S)
 	assert.Empty(t, out.spans)
 }
 
@@ -165,7 +165,7 @@ func TestWorkWithNoContextGoesUnderARegionOrASecond(t *testing.T) {
 	s.Launch("b", 1, 1100*ms, us)
 	s.Work(s.NewKernel("orphan", &activity.Call{}, 1200*ms, 1201*ms))
 	s.Launch("c", 1, 2100*ms, us)
-	finish(s, 3*at.S)
+	s.Finish(3 * at.S)
 	assert.Equal(t, []string{
 		"step", "step/gpu summary", "step/forward", "step/forward/cudaLaunchKernel", "step/forward/cudaLaunchKernel/a",
 		"gpu activity", "gpu activity/gpu summary", "gpu activity/cudaLaunchKernel", "gpu activity/cudaLaunchKernel/b", "gpu activity/orphan",
@@ -185,7 +185,7 @@ func TestASteppedClockMovesSpansAndChangesNoDuration(t *testing.T) {
 	s.Launch("across", 1, ms, 10*ms)
 	s.Clock(activity.Clock{Time: ms + 3*us, Wall: at.Epoch + ms + 3*us - hour})
 	s.Launch("after", 1, 20*ms, ms)
-	finish(s, at.S)
+	s.Finish(at.S)
 	assert.Equal(t, [2]int64{at.Epoch + 1005*us, at.Epoch + 11005*us}, times(out.named("across")[0]))
 	assert.Equal(t, [2]int64{at.Epoch - hour + 20005*us, at.Epoch - hour + 21005*us}, times(out.named("after")[0]))
 	assert.Equal(t, 11*ms, out.total("busy_ns"))
@@ -196,7 +196,7 @@ func TestWorkNeverStartsBeforeItsCall(t *testing.T) {
 	call := s.NewCall("cudaLaunchKernel", 1, ms, 2*ms)
 	s.Call(call)
 	s.Work(s.NewKernel("k", call, ms-30*us, ms+70*us))
-	finish(s, at.S)
+	s.Finish(at.S)
 	kernel := out.named("k")[0]
 	assert.Equal(t, [2]int64{at.Epoch + ms, at.Epoch + ms + 100*us}, times(kernel))
 	assert.Equal(t, 30*us, kernel.Attributes().AsRaw()["gpu.clock.shift_ns"])
@@ -288,7 +288,7 @@ func TestATraceStaysUnderItsSizeWithTheLongestOfNames(t *testing.T) {
 		s.Leave(1, begin+60*ms, child)
 		s.Settle(begin + 99*ms)
 	}
-	finish(s, 30*at.S)
+	s.Finish(30 * at.S)
 	assert.Less(t, out.bytes, limit)
 	assert.Greater(t, out.bytes, limit/2)
 	assert.Equal(t, int64(200*50), out.total("kernels"), "every summary went out")
@@ -311,7 +311,7 @@ func TestSizesAreNeverUnderestimated(t *testing.T) {
 			work.Direction, work.Source, work.Destination = activity.DeviceToDevice, activity.MemoryManaged, activity.MemoryManaged
 			s.Work(work)
 		}
-		finish(s, 3*at.S)
+		s.Finish(3 * at.S)
 		assert.Less(t, out.bytes, limit*8/10, kind)
 	}
 }

@@ -17,7 +17,7 @@ func TestEachPartsSplitAddsUpWhereTheNextHidesItsCollective(t *testing.T) {
 	s.Settle(10500 * ms)
 	s.Launch("gemm", 1, 11000*ms, 1000*ms)
 	s.Launch("gemm", 1, 13000*ms, 100*ms)
-	finish(s, 14000*ms)
+	s.Finish(14000 * ms)
 
 	var parts [][]int64
 	for _, summary := range out.named("gpu summary") {

@@ -26,9 +26,12 @@ func (u *unfinished) name() string {
 
 // Unfinished implements correlate.UnfinishedObserver.
 func (b *Builder) Unfinished(u activity.Unfinished, scope correlate.Scope) {
-	known := slices.ContainsFunc(b.unfinished, func(have unfinished) bool { return have.Correlation == u.Correlation })
-	if !known && u.Launched >= b.settled && len(b.unfinished) < maxUnfinished {
+	i := slices.IndexFunc(b.unfinished, func(have unfinished) bool { return have.Correlation == u.Correlation })
+	switch {
+	case i < 0 && u.Launched >= b.settled && len(b.unfinished) < maxUnfinished:
 		b.unfinished = append(b.unfinished, unfinished{u, scope})
+	case i >= 0 && scope != correlate.Scope{}: // its thread's events may have come only since
+		b.unfinished[i] = unfinished{u, scope}
 	}
 }
 
