@@ -33,6 +33,8 @@ class Kernel(TypedDict):
     tensor_active_percent: Optional[float]
     symbol: Optional[str]
     profiled_launches: int
+    estimated_occurrences: Optional[int]
+    estimated_total_us: Optional[float]
 
 
 class Region(TypedDict):
