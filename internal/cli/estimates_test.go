@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 )
 
@@ -58,8 +59,23 @@ func TestTablesMarkEstimates(t *testing.T) {
 func TestPausesMakeNoFindingAndNoIdleTime(t *testing.T) {
 	path, _ := recordServer(t, at.Server{Share: 0.1})
 	assert.Empty(t, jsonRows(t, "findings", path))
-	stdout, _, _ := commandOutput("regions", path)
-	assert.Regexp(t, `step.* - `, stdout)
+	stdout, _, _ := commandOutput("export", path, "--format", "perfetto")
+	assert.Contains(t, stdout, `"name":"not traced"`)
+
+	path = recordScript(t, func(s *at.Script) {
+		s.Rest(activity.PauseSampled, at.Ms, 25*at.Ms)
+		for i, name := range []string{"in the pause", "across its end", "behind its backlog", "after that"} {
+			start := int64(i+1) * 10 * at.Ms
+			if s.Push(1, start, 1, name); i >= 2 {
+				s.Launch("k", 1, start+at.Ms, at.Ms)
+			}
+			s.Pop(1, start+9*at.Ms, 1)
+		}
+	})
+	stdout, _, _ = commandOutput("regions", path)
+	for name, idle := range map[string]string{"in the pause": "-", "across its end": "-", "behind its backlog": "-", "after that": "8.00 ms"} {
+		assert.Regexp(t, name+`.* `+idle+` +\d.*\n`, stdout)
+	}
 }
 
 func TestLightRecordingsClaimNoKernelsAndNoIdleTime(t *testing.T) {

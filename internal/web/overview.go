@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -81,9 +80,8 @@ func (v *Viewer) describe() overview {
 	}
 	for _, p := range v.Processes {
 		o.Processes = append(o.Processes, p.Name())
-		for pause := range p.Pauses(-p.Offset, v.Duration-p.Offset) {
-			end := cmp.Or(pause.End, v.Duration-p.Offset)
-			o.Untraced = append(o.Untraced, [3]int64{int64(p.Index), max(0, pause.Start+p.Offset), min(v.Duration, end+p.Offset)})
+		for _, pause := range v.Untraced(p) {
+			o.Untraced = append(o.Untraced, [3]int64{int64(p.Index), pause.Start, pause.End})
 		}
 	}
 	for _, t := range v.Tracks {

@@ -52,6 +52,7 @@ func Write(out io.Writer, report *regions.Report) error {
 		if len(p.Tracks) > 0 {
 			w.emit(event{Phase: "M", Name: "process_name", PID: pid(p), Args: map[string]string{"name": p.Name()}})
 			w.streams(p, w.threads(p))
+			w.pauses(p)
 		}
 	}
 	for _, c := range w.Counters {
@@ -124,6 +125,17 @@ func (w *writer) streams(p *timeline.Process, launches map[uint32]launch) {
 				}
 			}
 		}
+	}
+}
+
+// pauses gives them a lane, so that an empty stream does not read as idle.
+func (w *writer) pauses(p *timeline.Process) {
+	tid := 0
+	for _, pause := range w.Untraced(p) {
+		if tid == 0 {
+			tid = w.lane(p, "pauses", 0)
+		}
+		w.emit(event{Phase: "X", Name: "not traced", Category: "pause", PID: pid(p), TID: tid, Time: micros(pause.Start), Duration: new(micros(pause.End - pause.Start))})
 	}
 }
 

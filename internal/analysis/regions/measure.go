@@ -70,6 +70,7 @@ func measure(t *timeline.Timeline) ([]Totals, []busyTime) {
 		if to.NoIdle || next < len(starts) && starts[next] < r.End {
 			to.Incomplete = 1
 		}
+		to.NoIdle = to.NoIdle || mayHaveBacklog(r, *b)
 	}
 	return totals, busy
 }
@@ -106,6 +107,15 @@ func hasHole(r *timeline.Region) bool {
 	start, end := r.Start-p.Offset, r.End-p.Offset
 	cutOff := !p.Finished && len(p.Devices) > 0 && end > p.Promised
 	return cutOff || p.DroppedAround(start, end) > 0 || p.Untraced(start, end) > 0
+}
+
+// mayHaveBacklog reports whether work that was launched between two windows may still have been running, unseen, at a region's start.
+func mayHaveBacklog(r *timeline.Region, b busyTime) bool {
+	p, lastBusy := r.Process, r.Process.Start
+	if i := b.last(r.Start); i >= 0 {
+		lastBusy = b[i].end - p.Offset
+	}
+	return p.UntracedFor(activity.PauseSampled, lastBusy, r.Start-p.Offset) > 0
 }
 
 // measureCalls takes the calls of all threads in one order, since several can be in one region at once.
@@ -179,8 +189,13 @@ type busyTime []stretch
 // A stretch's total is the busy time up to its end.
 type stretch struct{ start, end, total int64 }
 
+// last is the index of the last stretch that has begun at a time, or -1.
+func (b busyTime) last(time int64) int {
+	return sort.Search(len(b), func(i int) bool { return b[i].start > time }) - 1
+}
+
 func (b busyTime) before(time int64) int64 {
-	i := sort.Search(len(b), func(i int) bool { return b[i].start > time }) - 1
+	i := b.last(time)
 	if i < 0 {
 		return 0
 	}

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"sort"
 
@@ -148,6 +149,15 @@ func (t *Timeline) At(p Place) *Event {
 		return &events[p.Index]
 	}
 	return nil
+}
+
+// Untraced returns the pauses of a process, as far as they lie in the Timeline.
+func (t *Timeline) Untraced(p *Process) (pauses []Event) {
+	from, to := -p.Offset, t.Duration-p.Offset
+	for pause := range p.Pauses(from, to) {
+		pauses = append(pauses, Event{Start: max(pause.Start, from) + p.Offset, End: min(cmp.Or(pause.End, to), to) + p.Offset})
+	}
+	return pauses
 }
 
 // Len counts the events.

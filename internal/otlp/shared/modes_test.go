@@ -70,6 +70,18 @@ func TestARequestInAPauseGetsNoSummaryAndIsNoLoss(t *testing.T) {
 	}
 }
 
+func TestAWindowIsNotIdleUntilTheWorkFromItsPauseHasDrained(t *testing.T) {
+	h := live()
+	front, worker := h.frontEnd("f", ""), h.worker(0, "w f", "")
+	worker.Rest(activity.PauseSampled, ms, 100*ms)
+	run(worker, "gemm", 120*ms, 125*ms)
+	request(front, 1, 105*ms, 122*ms)
+	request(front, 2, 123*ms, 130*ms)
+	worker.Settle(s)
+	assert.Equal(t, []any{true, nil}, []any{h.only(t, 1)["incomplete"], h.only(t, 1)["idle_ns"]})
+	assert.Equal(t, []any{nil, 5 * ms}, []any{h.only(t, 2)["incomplete"], h.only(t, 2)["idle_ns"]})
+}
+
 func TestLightGivesOnlyGPUTime(t *testing.T) {
 	h := live()
 	front, worker := h.frontEnd("f", ""), h.worker(0, "w f", "")

@@ -39,6 +39,14 @@ func (all *pauses) update(p *correlate.Process, from int64) {
 
 func (all *pauses) forget(before int64) { *all = (*all)[all.after(before):] }
 
+// endBefore returns the end of the latest that is over at a time.
+func (all pauses) endBefore(time int64) (end int64, found bool) {
+	if i := all.after(time); i > 0 {
+		return all[i-1].End, true
+	}
+	return 0, false
+}
+
 func (all pauses) cover(when stretch) estimate.Coverage {
 	var c estimate.Coverage
 	for _, pause := range all[all.after(when.start):] {

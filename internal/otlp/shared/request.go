@@ -40,6 +40,8 @@ type answer struct {
 
 	coverage estimate.Coverage
 	estimate *estimate.Estimate
+	// backlog means that work launched in an earlier pause may still have been running, unseen.
+	backlog bool
 }
 
 // reply notes a worker's answer, which may be none, and reports whether it was the last.
@@ -103,6 +105,9 @@ func (w *worker) answer(r *request, when stretch, owned bool) *answer {
 	case slices.ContainsFunc(w.holes, when.meets):
 		a.refusal = reasonHoles
 	default:
+		if resumed, paused := w.pauses.endBefore(when.start); paused {
+			a.backlog = w.history.Between(resumed, when.start).Busy == 0
+		}
 		a.window = w.history.Between(when.start, when.end)
 		a.window.Gap.Start += w.offset
 		if a.window.Unnamed {

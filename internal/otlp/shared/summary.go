@@ -95,7 +95,9 @@ func (h *Hub) describe(span ptrace.Span, r *request, a *answer) {
 func describeWork(to pcommon.Map, r *request, a *answer) {
 	w := &a.window
 	to.PutInt("gpu.summary.busy_ns", w.Busy)
-	if a.coverage.Untraced == 0 {
+	if a.backlog {
+		to.PutBool("gpu.summary.incomplete", true)
+	} else if a.coverage.Untraced == 0 {
 		to.PutInt("gpu.summary.idle_ns", r.end-r.start-w.Busy)
 		to.PutInt("gpu.summary.longest_gap_ns", w.Gap.Length)
 		if w.Gap.Length > 0 {

@@ -2,7 +2,9 @@ package spans_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -109,6 +111,30 @@ func TestOnDemandSaysNothingWhileIdleAndEstimatesNothing(t *testing.T) {
 	s.Finish(5 * at.S)
 	assert.Subset(t, fields(out.spans[0]), map[string]any{"kernels": int64(1), "incomplete": true, "traced_ns": at.S, "untraced_ns": 2 * at.S})
 	assert.NotContains(t, fmt.Sprint(fields(out.spans[0])), "estimated")
+}
+
+func TestTheSizeOfASummaryWithEstimatesAndHolesIsNeverUnderestimated(t *testing.T) {
+	const limit = 200_000
+	s, out := start(t, spans.Options{Budget: spans.NewBudget(1<<30, limit, time.Now)})
+	var counts activity.Counts
+	for n := range int64(100) {
+		child, begin := at.Span(1), (n+1)*at.S
+		child.SpanID[1] = byte(n)
+		s.Enter(1, begin, child)
+		for i := range int64(6) {
+			s.Launch(fmt.Sprint(i, strings.Repeat("k", 300)), 1, begin+i*ms, 900*us)
+		}
+		s.Rest(activity.PauseSampled, begin+10*ms, begin+800*ms)
+		s.Leave(1, begin+900*ms, child)
+		for reason := range counts.Dropped {
+			counts.Dropped[reason] += 1 << 40
+		}
+		s.Counts(counts)
+		s.Settle(begin + 950*ms)
+	}
+	assert.Positive(t, out.total("estimated.kernels"))
+	assert.Positive(t, out.dropped["max_bytes_per_trace"])
+	assert.Less(t, out.bytes, limit)
 }
 
 func TestLightGivesGPUTimeAndNothingThatItCannotKnow(t *testing.T) {
