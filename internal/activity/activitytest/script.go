@@ -34,6 +34,11 @@ func Start(sink activity.Sink) *Script {
 		MaxThreads: 2048, MaxBlocks: 32, Registers: 65536, SharedMemory: 233472, ReservedSharedMemory: 1024,
 		PeakDRAMBandwidth: PeakDRAMBandwidth, L2Size: 50 << 20,
 	})
+	return Continue(sink)
+}
+
+// Continue returns the Script for a sink whose segment is open already.
+func Continue(sink activity.Sink) *Script {
 	return &Script{Sink: sink, functions: map[string]*activity.Function{}, shapes: map[string]*activity.Shape{}}
 }
 

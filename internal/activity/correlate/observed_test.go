@@ -7,19 +7,23 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/activity/wire"
 )
 
 // observed keeps all that a join passes on.
 type observed struct {
 	correlate.Ignore
-	process  *correlate.Process
-	work     []correlate.Work
-	nested   map[string]string // the outer function of each nested one
-	ranges   []*correlate.Range
-	progress correlate.Progress
+	join      *correlate.Join
+	intervals []correlate.Work
+	process   *correlate.Process
+	work      []correlate.Work
+	nested    map[string]string // the outer function of each nested one
+	ranges    []*correlate.Range
+	progress  correlate.Progress
 }
 
 func (o *observed) Work(w *correlate.Work)       { o.work = append(o.work, *w) }
+func (o *observed) Interval(w *correlate.Work)   { o.intervals = append(o.intervals, *w) }
 func (o *observed) Range(r *correlate.Range)     { o.ranges = append(o.ranges, r) }
 func (o *observed) Advance(p correlate.Progress) { o.progress = p }
 
@@ -28,12 +32,20 @@ func (o *observed) Nested(nested *activity.Call, outer *correlate.Call) {
 }
 
 func startWith(limits correlate.Limits) (*at.Script, *observed) {
-	o := &observed{nested: map[string]string{}}
-	return at.Start(correlate.New(1, limits, func(p *correlate.Process) correlate.Observer {
+	o := &observed{}
+	return at.Start(o.open(limits)), o
+}
+
+func (o *observed) open(limits correlate.Limits) *correlate.Join {
+	o.nested = map[string]string{}
+	o.join = correlate.New(1, limits, func(p *correlate.Process) correlate.Observer {
 		o.process = p
 		return o
-	})), o
+	})
+	return o.join
 }
+
+func (o *observed) decoder() *wire.Decoder { return wire.NewDecoder(o.open(correlate.Live)) }
 
 func start() (*at.Script, *observed) { return startWith(correlate.Live) }
 

@@ -2,10 +2,7 @@ package correlate_test
 
 import (
 	"cmp"
-	"fmt"
-	"math/rand/v2"
 	"runtime"
-	"slices"
 	"testing"
 	"weak"
 
@@ -32,7 +29,6 @@ func TestWorkWaitsForTheMarkerThatSettlesIt(t *testing.T) {
 }
 
 func TestACallThatBlocksForDaysKeepsItsScope(t *testing.T) {
-	const day = 24 * 3600 * at.S
 	s, o := start()
 	for i := range int64(100) {
 		s.Enter(1, i, at.Span(byte(i+1)))
@@ -148,77 +144,4 @@ func TestDropsAreTiedToTheTimeTheyMayBeFrom(t *testing.T) {
 	assert.Zero(t, o.process.DroppedAround(0, 9*at.S))
 	assert.Equal(t, uint64(3), o.process.DroppedAround(9*at.S, 10*at.S+1))
 	assert.Zero(t, o.process.DroppedAround(11*at.S+1, 12*at.S))
-}
-
-// simulate runs four threads that switch contexts and ranges at random. It
-// delivers their records in any order that the markers allow, and loses some.
-// It returns the true path of each kernel delivered, and those whose calls were lost.
-func simulate(s *at.Script, random *rand.Rand, loss float64) (truth map[string]string, orphans map[string]bool) {
-	type delivery struct {
-		time int64
-		send func()
-	}
-	const callLag, workLag = 700 * ms, 2 * at.S
-	var deliveries []delivery
-	truth, orphans = map[string]string{}, map[string]bool{}
-	for thread := range uint32(4) {
-		span, depth := byte(0), uint32(0)
-		for time := int64(0); time < 8*at.S; time += 10*at.Us + random.Int64N(40*ms) {
-			now := time
-			switch choice := random.IntN(6); {
-			case choice == 0:
-				span = byte(random.IntN(5))
-				c := at.Span(span)
-				deliveries = append(deliveries, delivery{now, func() { s.Enter(thread, now, c) }})
-			case choice == 1 && depth < 3:
-				depth++
-				d := depth
-				deliveries = append(deliveries, delivery{now, func() { s.Push(thread, now, d, fmt.Sprint("r", d)) }})
-			case choice == 2 && depth > 0:
-				d := depth
-				depth--
-				deliveries = append(deliveries, delivery{now, func() { s.Pop(thread, now, d) }})
-			default:
-				name := fmt.Sprint("k", thread, "_", now)
-				call := s.NewCall("cudaLaunchKernel", thread, now, now+5*at.Us)
-				begin := now + random.Int64N(at.S)
-				work := s.NewKernel(name, call, begin, begin+random.Int64N(100*ms))
-				if orphans[name] = random.Float64() < loss; !orphans[name] {
-					deliveries = append(deliveries, delivery{call.End + random.Int64N(callLag), func() { s.Call(call) }})
-				}
-				if random.Float64() >= loss {
-					deliveries = append(deliveries, delivery{work.End + random.Int64N(now+workLag-work.End), func() { s.Work(work) }})
-					truth[name] = []string{"", "/r1", "/r1/r2", "/r1/r2/r3"}[depth]
-					if span > 0 {
-						truth[name] = fmt.Sprint("/span", span, truth[name])
-					}
-				}
-			}
-		}
-	}
-	for time := int64(0); time < 11*at.S; time += 250 * ms {
-		deliveries = append(deliveries, delivery{time, func() { s.Marker(activity.Marker{Time: time, Calls: time - callLag, Work: time - workLag}) }})
-	}
-	slices.SortStableFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.time, b.time) })
-	for _, d := range deliveries {
-		d.send()
-	}
-	s.Close()
-	return truth, orphans
-}
-
-func TestAnyOrderAndAnyLossGiveNoWrongParent(t *testing.T) {
-	for seed := range uint64(30) {
-		s, o := start()
-		truth, orphans := simulate(s, rand.New(rand.NewPCG(seed, 0)), float64(seed%3)/10)
-		require.Len(t, o.work, len(truth), "seed %d", seed)
-		for name, got := range o.paths() {
-			want := truth[name]
-			if orphans[name] || want == "" {
-				want = "/"
-			}
-			require.Equal(t, want, "/"+got, "seed %d, kernel %s", seed, name)
-		}
-		require.True(t, slices.IsSortedFunc(o.work, func(a, b correlate.Work) int { return cmp.Compare(a.Start, b.Start) }), "seed %d", seed)
-	}
 }

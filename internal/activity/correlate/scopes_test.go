@@ -199,3 +199,16 @@ func TestAGraphsKernelHasTheOpThatCapturedIt(t *testing.T) {
 	assert.Equal(t, "aten::mm", o.work[0].Op().Name)
 	assert.Equal(t, "replay", o.work[1].Op().Name)
 }
+
+func TestAStatedOriginHoldsForTheWorkThatFollowsIt(t *testing.T) {
+	s, o := start()
+	for i, ranges := range [][]activity.NodeRange{{{Name: "layer"}, {Name: "mm", Origin: activity.OriginOp}}, {{Name: "updated"}}, nil} {
+		s.GraphNode(activity.GraphNode{ID: 30, Origin: &activity.NodeOrigin{Ranges: ranges}})
+		s.Work(&activity.Work{Kind: activity.KindMemset, Start: int64(i), End: ms, Node: 30})
+	}
+	s.Close()
+	for i, want := range []string{"layer/mm", "updated", ""} {
+		assert.Equal(t, want, path(correlate.Scope{Stack: o.work[i].Captured}))
+	}
+	assert.True(t, o.work[0].Op().Op)
+}
