@@ -21,7 +21,8 @@ NAME := gpuspan-$(VERSION)-linux-$(ARCH)
 
 COMPILER := $(TOOLS)/gcc-$(ARCH)/bin/$(MACHINE)-conda-linux-gnu
 GO_TARGET := GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=1 CC=$(COMPILER)-gcc
-PROBE := -C ../probe DESTINATION=$(WORK) CC=$(COMPILER)-gcc CXX=$(COMPILER)-g++ LDFLAGS=-Wl,--strip-debug
+PROBE := -C ../probe --jobs=$(shell nproc) DESTINATION=$(WORK) CC=$(COMPILER)-gcc CXX=$(COMPILER)-g++ \
+  LDFLAGS=-Wl,--strip-debug
 
 # The time of every file in the packages, so that a commit always gives the same bytes.
 SOURCE_DATE_EPOCH := $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null),$(shell date +%s))
