@@ -97,6 +97,8 @@ lint-python:
 	.tools/python/bin/ruff format --check .
 	cd sdk/python && "$(TOOLS)/python/bin/mypy" --strict gpuspan
 	cd bench/overhead && "$(TOOLS)/python/bin/mypy" --strict --ignore-missing-imports --exclude test_ .
+	MYPYPATH=sdk/python .tools/python/bin/mypy --strict --ignore-missing-imports examples/server/serve.py \
+	  examples/training/train.py
 
 lint-shell:
 	@scripts/fetch.sh shell-linter

@@ -80,10 +80,11 @@ root: probe gpuspan otelcol-gpu
 	install -m 644 -D -t $(ROOT)/include ../probe/include/gpuspan.h
 	cp -RL ../deploy $(ROOT)/share/gpuspan
 	chmod -R u+w,go=u-w $(ROOT)
+	find $(ROOT) -exec touch --date=@$(SOURCE_DATE_EPOCH) {} +
 
 tarball: root
 	tar --create --gzip --file $(DIST)/$(NAME).tar.gz --directory $(WORK) --transform 's,^root,$(NAME),' \
-	  --sort name --owner 0 --group 0 --numeric-owner --mtime @$(SOURCE_DATE_EPOCH) root
+	  --sort name --owner 0 --group 0 --numeric-owner root
 
 deb rpm: root
 	@../scripts/fetch.sh nfpm

@@ -112,7 +112,7 @@ case $what in
   gcc-arm64) recipe=(compiler linux-aarch64 15.2 2.28) ;;
   qemu) recipe=(debian_programs qemu-user-static) ;;
   shell-linter) recipe=(conda_programs shellcheck=0.11) ;;
-  python) recipe=(python_tools pytest uvloop anyio opentelemetry-sdk 'ruff==0.16.*' 'mypy==1.20.*') ;;
+  python) recipe=(python_tools pytest uvloop anyio opentelemetry-{sdk,exporter-otlp-proto-http} 'ruff==0.16.*' 'mypy==1.20.*') ;;
   linters) recipe=(linters 2.12.2 22.1) ;;
   web) recipe=(web_linters "$(cat tools/web/{package-lock.json,eslint.config.js} | cksum)") ;;
   prometheus) recipe=(debian_programs prometheus) ;;

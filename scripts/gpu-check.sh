@@ -29,7 +29,7 @@ program=gpucheck/run.py
 case ${1:-} in
   --pack)
     pack dist/gpu-check.tar.gz bin lib build/{example-go,demo,site} builder-config.yaml deploy sdk/python/gpuspan \
-      probe/include bench/overhead
+      probe/include bench/overhead examples/{server,training,cuda}
     ;;
   --pack-wheel)
     make -C packaging wheel

@@ -5,3 +5,6 @@ if [ -z "${DPKG_ROOT:-}" ] && [ -d /run/systemd/system ]; then
     remove | 0) systemctl disable --now otelcol-gpu.service || true ;;
   esac
 fi
+
+# Python compiles the SDK in place when root runs it.
+find "${DPKG_ROOT:-}/usr/lib/gpuspan/python" -name __pycache__ -prune -exec rm -r {} + || true

@@ -41,6 +41,8 @@ func TestTheDebKeepsEditedConfigurationUntilItIsPurged(t *testing.T) {
 	dpkg(t, root, "--install", deb(t))
 	assert.NotEqual(t, "edited", read(t, root+unit))
 
+	run(t, root+"/usr/bin/gpuspan", "exec", "--", python(t), "-c", "import gpuspan")
+	require.DirExists(t, root+"/usr/lib/gpuspan/python/gpuspan/__pycache__")
 	dpkg(t, root, "--remove", "gpuspan")
 	assert.NoDirExists(t, root+"/usr")
 	assert.Equal(t, "edited", read(t, root+"/etc/gpuspan/collector.yaml"))
