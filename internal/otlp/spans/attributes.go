@@ -11,7 +11,7 @@ import (
 
 const (
 	// Upper bounds on a span's size in OTLP, less its names. A test holds them.
-	callBytes         = 260
+	callBytes         = 290
 	workBytes         = 480
 	kernelBytes       = 1000
 	summaryBytes      = 1200 + loadBytes + splitBytes + otlp.TopKernelsBytes
@@ -74,11 +74,11 @@ func describeCall(span ptrace.Span, c *activity.Call) {
 	}
 	putTrue(to, "gpu.profiled", c.Profiled)
 	if c.Failed() {
-		to.PutStr("error.type", c.ErrorName())
-		// The runtime meets and handles errors of the driver as a matter of course.
-		if !c.Nested {
-			span.Status().SetCode(ptrace.StatusCodeError)
-			span.Status().SetMessage(c.ErrorName())
+		putTrue(to, "gpu.error.deferred", reportsFault(c))
+		if c.Nested { // the runtime meets and handles errors of the driver as a matter of course
+			to.PutStr("error.type", c.ErrorName())
+		} else {
+			fail(span, c.ErrorName())
 		}
 	}
 }

@@ -64,6 +64,7 @@ type Builder struct {
 
 	unfinished []unfinished
 	settled    int64
+	fault      fault
 
 	load    *gpuload.Process // nil without a History
 	waiting []delivery
@@ -90,6 +91,10 @@ func NewBuilder(p *correlate.Process, options Options) *Builder {
 // Call implements correlate.Observer.
 func (b *Builder) Call(c *correlate.Call) {
 	b.tracker.Call(c)
+	b.meet(c)
+	if reportsFault(&c.Call) && b.fault.errorName == "" {
+		b.fault.errorName = c.ErrorName()
+	}
 	if p := b.partFor(c.Scope, c.Start); p != nil {
 		b.hold(p)
 		p.addCall(c)

@@ -26,6 +26,7 @@ type part struct {
 
 	records    uint64
 	unfinished []string // the names of its work that never ended
+	suspects   []suspect
 }
 
 func newPart(g *group, from, to, asked int64, limit int) *part {

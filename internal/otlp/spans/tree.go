@@ -58,7 +58,7 @@ func (t *tree) fixedCost() cost {
 
 // summaryBytes bounds the summary's size, less its diagnosis.
 func (t *tree) summaryBytes() int {
-	size := summaryBytes + len(t.part.unfinished)*otlp.MaxName
+	size := summaryBytes + len(t.part.unfinished)*otlp.MaxName + len(t.part.suspects)*suspectBytes
 	if t.holes.any() {
 		size += holesBytes
 	}
@@ -135,7 +135,8 @@ func (t *tree) writeRoot() {
 func (t *tree) writeSummary(omitted int64) {
 	p, s := t.part, &t.part.summary
 	life, work := p.life(t.progress.Time), p.span()
-	to := t.begin(t.top, "gpu summary", "summary", work, p.firstAsked, t.summaryBytes()+s.diagnosis.bytes()).Attributes()
+	span := t.begin(t.top, "gpu summary", "summary", work, p.firstAsked, t.summaryBytes()+s.diagnosis.bytes())
+	to := span.Attributes()
 	if len(s.devices) == 1 {
 		putDevice(to, t.process, s.devices[0])
 	}
@@ -157,6 +158,7 @@ func (t *tree) writeSummary(omitted int64) {
 	to.PutInt("gpu.summary.omitted_spans", omitted)
 	t.holes.describe(to)
 	putNames(to, "gpu.summary.unfinished_work", p.unfinished)
+	p.describeFault(span)
 }
 
 func (t *tree) rangeSpan(s *correlate.Stack) pcommon.SpanID {
@@ -197,6 +199,7 @@ func (t *tree) callSpan(c *correlate.Call) pcommon.SpanID {
 func (t *tree) writeCall(parent pcommon.SpanID, c *activity.Call, clockAt int64) pcommon.SpanID {
 	span := t.begin(parent, c.Function.Name, "call", stretch{c.Start, c.End}, clockAt, namedBytes(c.Function.Name))
 	describeCall(span, c)
+	t.part.describeSuspect(span, c)
 	return span.SpanID()
 }
 

@@ -8,13 +8,14 @@ import (
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
-// maxUnfinished bounds the unfinished launches that are followed. A probe names no more.
-const maxUnfinished = 16
+// maxUnfinished bounds the unfinished launches that are followed.
+const maxUnfinished = 64
 
 // An unfinished is work that has not ended, with what was open at its launch.
 type unfinished struct {
 	activity.Unfinished
 	scope correlate.Scope
+	call  correlate.Call // zero unless it has come since
 }
 
 func (u *unfinished) name() string {
@@ -28,10 +29,20 @@ func (u *unfinished) name() string {
 func (b *Builder) Unfinished(u activity.Unfinished, scope correlate.Scope) {
 	i := slices.IndexFunc(b.unfinished, func(have unfinished) bool { return have.Correlation == u.Correlation })
 	switch {
+	case b.fault.suspects > 0: // nothing runs after a fault
 	case i < 0 && u.Launched >= b.settled && len(b.unfinished) < maxUnfinished:
-		b.unfinished = append(b.unfinished, unfinished{u, scope})
+		b.unfinished = append(b.unfinished, unfinished{Unfinished: u, scope: scope})
 	case i >= 0 && scope != correlate.Scope{}: // its thread's events may have come only since
-		b.unfinished[i] = unfinished{u, scope}
+		b.unfinished[i].Unfinished, b.unfinished[i].scope = u, scope
+	}
+}
+
+// meet gives unfinished work its call, which CUPTI may have held back with it.
+func (b *Builder) meet(c *correlate.Call) {
+	for i := range b.unfinished {
+		if u := &b.unfinished[i]; u.Correlation == c.Correlation && c.Function.Launches() {
+			u.Launched, u.scope, u.call = c.Start, c.Scope, *c
+		}
 	}
 }
 
@@ -44,12 +55,16 @@ func (b *Builder) finish(w *correlate.Work) {
 // Such a launch's call is often held back with it, so this may be all that its part has.
 func (b *Builder) abandon(progress correlate.Progress) {
 	b.settled = progress.Settled
+	faulted := b.fault.errorName != "" && slices.ContainsFunc(b.unfinished, func(u unfinished) bool { return u.Launched < progress.Settled })
+	if faulted {
+		b.blame()
+	}
 	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool {
-		if u.Launched >= progress.Settled {
+		if u.Launched >= progress.Settled && !faulted {
 			return false
 		}
 		// A marker that has passed it says that it did end, though its record may have been lost.
-		if progress.Ended || u.Launched >= b.process.Promised {
+		if faulted || progress.Ended || u.Launched >= b.process.Promised {
 			if p := b.partFor(u.scope, u.Launched); p != nil {
 				p.unfinished = append(p.unfinished, u.name())
 			}
@@ -57,6 +72,6 @@ func (b *Builder) abandon(progress correlate.Progress) {
 		return true
 	})
 	if progress.Ended {
-		b.settled = never
+		b.settled, b.fault = never, fault{}
 	}
 }
