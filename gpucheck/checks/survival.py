@@ -92,8 +92,9 @@ def fault(run):
 
 @check("survival-read-only")
 def read_only(run):
-    # Only the program's own view of the mounts changes.
-    remount = 'for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$m" 2>/dev/null; done'
+    # Only the program's own view of the mounts changes. As in a container, the kernel's own stay as they are.
+    mounts = "$(findmnt -rno TARGET | grep -Ev '^/(proc|sys|dev)')"
+    remount = f'for m in {mounts}; do mount -o remount,bind,ro "$m" 2>/dev/null; done'
     confined = ["unshare", "--mount", "sh", "-c", f'{remount}; ! touch a /tmp/a 2>/dev/null && exec "$@"', "sh"]
     runs = run.survives([*confined, build(run), "plain", "update"], NODES)
     run.equal(launches(run, runs["nodes"][0]), {2: 30, 6: 10}, "kernels")

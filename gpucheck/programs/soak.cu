@@ -1,7 +1,9 @@
-// soak REPLAYS SECONDS: replays a graph of 1,000 kernels at an even pace, and prints what it did and the result.
+// soak REPLAYS SECONDS LEGS: replays a graph of 1,000 kernels at an even pace, and prints what it did and the results.
+// Each leg waits for a byte on stdin.
 // Only the replays, and a synchronisation after each tenth, are outside a trace context.
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -31,8 +33,8 @@ cudaGraphExec_t Build(uint64_t* cells) {
 }
 
 int main(int, char** words) {
-  const long bursts = std::stol(words[1]) / kBurst;
-  const std::chrono::duration<double> period(std::stod(words[2]) / bursts);
+  const long bursts = std::stol(words[1]) / kBurst, legs = std::stol(words[3]);
+  std::chrono::duration<double> period(std::stod(words[2]) / bursts);
   uint64_t *cells = nullptr, results[kBranches] = {};
   nvtxRangePushA(kContext);
   cudaMalloc(&cells, sizeof results);
@@ -42,9 +44,12 @@ int main(int, char** words) {
   puts("ready");
   fflush(stdout);
 
-  const auto start = std::chrono::steady_clock::now();
-  for (long burst = 0; burst < bursts; burst++) {
-    std::this_thread::sleep_until(start + burst * period);
+  using Clock = std::chrono::steady_clock;
+  std::chrono::time_point<Clock, decltype(period)> due = Clock::now();
+  for (long burst = 0, leg = 0; burst < bursts; burst++) {
+    for (; leg * bursts <= burst * legs; leg++) getchar();
+    std::this_thread::sleep_until(due += period);
+    due = std::max<decltype(due)>(due, Clock::now() - 10 * period);  // it makes up for no long delay
     for (int i = 0; i < kBurst; i++) cudaGraphLaunch(exec, nullptr);
     cudaDeviceSynchronize();
   }

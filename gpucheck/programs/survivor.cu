@@ -14,8 +14,13 @@
 #include <thread>
 #include <vector>
 
-#define MUST(call) \
-  if (const cudaError_t error = (call)) printf("line %d: %s\n", __LINE__, cudaGetErrorName(error))
+#define MUST(call) Check(call, __LINE__)
+
+void Check(cudaError_t error, int line) {
+  if (error == cudaSuccess) return;
+  printf("line %d: %s\n", line, cudaGetErrorName(error));
+  _exit(1);
+}
 
 constexpr int kThreads = 32;
 uint64_t* cells;  // one for each thread
