@@ -9,9 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define EXPORT __attribute__((visibility("default")))
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
+#include "internal.h"
 
 #if defined(__x86_64__)
 #define OLDEST_GLIBC "GLIBC_2.2.5"
@@ -52,7 +50,7 @@ static dlsym_function libc_dlsym(void) {
   return LOAD(found);
 }
 
-static void* plain_dlsym(void* library, const char* name) { return libc_dlsym()(library, name); }
+void* plain_dlsym(void* library, const char* name) { return libc_dlsym()(library, name); }
 
 EXPORT struct gpuspan_shim gpuspan_shim_v1 = {.dlsym = plain_dlsym};
 
@@ -203,7 +201,7 @@ static const struct {
   cupti_function wrapper;
 } entries[] = {WATCHED(ENTRY)};
 
-__attribute__((noinline)) static void* wrapper_for(void* library, const char* name) {
+__attribute__((noinline)) static void* cupti_wrapper(void* library, const char* name) {
   if (library == RTLD_DEFAULT || library == RTLD_NEXT || strncmp(name, "cupti", 5) != 0) return NULL;
   for (size_t id = 0; id < watched_count; id++) {
     if (strcmp(name, entries[id].name) != 0) continue;
@@ -224,9 +222,11 @@ __attribute__((noinline)) static void* wrapper_for(void* library, const char* na
   return NULL;
 }
 
-/* JAX and Proton find CUPTI by dlsym on its handle, which no preloaded symbol reaches. */
+/* JAX and Proton find CUPTI by dlsym on its handle, which no preloaded symbol reaches. So does CUDA's runtime the
+ * driver. */
 EXPORT void* dlsym(void* restrict handle, const char* restrict name) {
-  void* wrapper = wrapper_for(handle, name);
+  void* wrapper = cupti_wrapper(handle, name);
+  if (wrapper == NULL) wrapper = driver_wrapper(handle, name);
   if (wrapper != NULL) return wrapper;
   /* This must compile to a jump: RTLD_NEXT and RTLD_DEFAULT mean what they do for the return address. */
   return libc_dlsym()(handle, name);

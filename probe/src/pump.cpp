@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "cuda/cupti_source.h"
+#include "light/light_source.h"
 
 namespace gpuspan {
 namespace {
@@ -38,6 +39,8 @@ std::string Pump::Start() {
 
 std::unique_ptr<Source> Pump::MakeSource() {
   const Source::Parts parts{libraries_, settings_, encoder_, threads_, devices_, [this] { ReadEvents(); }};
+  if (settings_.mode() == Mode::kLight) return std::make_unique<LightSource>(parts);
+  LightSource::Decline();
   return std::make_unique<CuptiSource>(parts, calls_);
 }
 

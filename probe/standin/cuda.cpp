@@ -168,6 +168,8 @@ void Invoke(Domain domain, Function function, const Work& work, uint32_t result)
   }
 }
 
+void SetDevice(uint32_t device) { current_device = device; }
+
 void LoadModule(std::string_view cubin) {
   cuInit(0);
   if (Tool* watching = tool) watching->ModuleLoaded(cubin);

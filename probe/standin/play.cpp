@@ -12,6 +12,7 @@
 //   launch:NAME[:COUNT[:MICROSECONDS]]    fail:ERROR    memcpy:BYTES    peer:BYTES    memset:BYTES
 //   sync    malloc    query    capture    add-node    instantiate    replay[:COUNT]
 //   profile:torch|jax    profile-end      the program's own profiler; prints what it saw
+// Streams, events and contexts: see play_streams.cpp
 // NVTX
 //   push:NAME    pop    start:NAME    end    nvtx-forms (uses every form, and prints the results)
 // gpuspan.h
@@ -104,6 +105,7 @@ Verbs AllVerbs() {
   Verbs verbs;
   AddCudaVerbs(verbs);
   AddNvtxVerbs(verbs);
+  AddStreamVerbs(verbs);
   AddSdkVerbs(verbs);
   AddOsVerbs(verbs);
   verbs["sleep"] = [](auto& a) { std::this_thread::sleep_for(std::chrono::milliseconds(a.Number(0, 0))); };

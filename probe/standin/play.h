@@ -23,6 +23,7 @@ using Verbs = std::map<std::string, std::function<void(const Arguments&)>>;
 
 void AddCudaVerbs(Verbs& verbs);
 void AddNvtxVerbs(Verbs& verbs);
+void AddStreamVerbs(Verbs& verbs);
 void AddSdkVerbs(Verbs& verbs);
 void AddOsVerbs(Verbs& verbs);
 

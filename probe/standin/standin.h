@@ -94,6 +94,9 @@ STANDIN_EXPORT void Attach(Tool* tool);
 // Makes a call, which initialises CUDA if need be. It fails with `result` unless that is 0.
 STANDIN_EXPORT void Invoke(Domain domain, Function function, const Work& work, uint32_t result = 0);
 
+// Sets what cuCtxGetDevice answers on this thread.
+void SetDevice(uint32_t device);
+
 // An empty cubin unloads the latest module instead.
 STANDIN_EXPORT void LoadModule(std::string_view cubin);
 

@@ -8,6 +8,7 @@
 #include "abi/nvtx.h"
 #include "events/thread_log.h"
 #include "lifecycle.h"
+#include "light/hooks.h"
 
 namespace gpuspan {
 namespace {
@@ -17,6 +18,7 @@ constexpr size_t kMaxRegisteredBytes = 8 << 20;
 }  // namespace
 
 void Emit(const Event& event, std::string_view text, std::string_view more_text) {
+  light::OnEvent(event);
   if (ThreadLog* log = ThreadLog::Mine()) log->Write(event, text, more_text);
 }
 
@@ -27,6 +29,7 @@ int Push(const std::string* domain, std::string_view name, wire::Origin origin) 
   Event event = MakeEvent(wire::Type::kPush, ++*depth);
   event.domain = domain;
   event.origin = origin;
+  light::OnEvent(event);
   log->Write(event, name);
   return static_cast<int>(event.id - 1);
 }
@@ -38,6 +41,7 @@ int Pop(const std::string* domain) {
   Event event = MakeEvent(wire::Type::kPop, *depth);
   event.domain = domain;
   if (*depth > 0) --*depth;
+  light::OnEvent(event);
   log->Write(event);
   return static_cast<int>(event.id - 1);
 }

@@ -23,6 +23,8 @@ def follow(torch: Any) -> None:
     # Kineto's daemon starts a profiler from C++, where we could not give way.
     if torch.version.cuda is None or "KINETO_USE_DAEMON" in os.environ:
         return
+    if os.environ.get("GPUSPAN_MODE") == "light":  # each op's range would cost two events
+        return
     if setting == "true":
         _start(torch)
     elif setting != "false":

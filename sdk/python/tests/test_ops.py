@@ -31,6 +31,13 @@ def test_the_variable_decides_or_else_the_probe_once_cuda_starts(with_torch, var
     assert with_torch(source, GPUSPAN_OPS=variable) == [expected]
 
 
+def test_light_mode_has_no_ops(with_torch):
+    source = f"""{THREADS}
+        print(profiler_here() == "NVTX", torch.at_cuda_start)
+    """
+    assert with_torch(source, GPUSPAN_OPS="true", GPUSPAN_MODE="light") == ["False []"]
+
+
 def test_running_thread_joins_at_its_next_region(with_torch):
     source = f"""{THREADS}
         pool = concurrent.futures.ThreadPoolExecutor(1)

@@ -1,0 +1,132 @@
+/* Hands out wrappers of the driver's functions, by dlsym and by cuGetProcAddress. */
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+#define ROW(name, suffix, version, role, stream) {#name, #suffix, version, gpuspan_##role, stream},
+static const struct gpuspan_driver_function functions[] = {GPUSPAN_DRIVER_FUNCTIONS(ROW)};
+static const struct gpuspan_driver_function* const functions_end = functions + sizeof functions / sizeof *functions;
+
+static int wraps(const char* symbol);
+static void* wrapper_by_symbol(const char* symbol, void* code);
+EXPORT struct gpuspan_shim_driver gpuspan_shim_driver_v1 = {.wraps = wraps, .wrapper = wrapper_by_symbol};
+
+/* A function has a form for each kind of default stream, and each may have one address as a symbol and another by
+ * cuGetProcAddress. A slot is never reused, and is valid once its code is set. */
+enum { slot_count = 256 };
+static struct gpuspan_wrapped slots[slot_count];
+static uint32_t slots_taken;
+
+static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
+
+__attribute__((noinline)) static int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
+  if (wrapped->function->role == gpuspan_looks_up) return look_up(wrapped, arguments);
+  int (*on_call)(const struct gpuspan_wrapped*, void* const*) = LOAD(gpuspan_shim_driver_v1.on_call);
+  return on_call != NULL ? on_call(wrapped, arguments) : gpuspan_pass_on(wrapped, arguments);
+}
+
+/* clang-format off */
+#define SIXTEEN(X, h) X(h##0) X(h##1) X(h##2) X(h##3) X(h##4) X(h##5) X(h##6) X(h##7) \
+                      X(h##8) X(h##9) X(h##a) X(h##b) X(h##c) X(h##d) X(h##e) X(h##f)
+#define EACH_SLOT(X) SIXTEEN(X, 0x0) SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) \
+                     SIXTEEN(X, 0x4) SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7) \
+                     SIXTEEN(X, 0x8) SIXTEEN(X, 0x9) SIXTEEN(X, 0xa) SIXTEEN(X, 0xb) \
+                     SIXTEEN(X, 0xc) SIXTEEN(X, 0xd) SIXTEEN(X, 0xe) SIXTEEN(X, 0xf)
+/* clang-format on */
+
+/* Arguments that the caller did not pass are words of its stack frame, which are only read. */
+#define WRAPPER(slot)                                                                                                 \
+  static int wrapper_##slot(void* a, void* b, void* c, void* d, void* e, void* f, void* g, void* h, void* i, void* j, \
+                            void* k) {                                                                                \
+    void* const arguments[GPUSPAN_DRIVER_ARGUMENTS] = {a, b, c, d, e, f, g, h, i, j, k};                              \
+    return enter(&slots[slot], arguments);                                                                            \
+  }
+EACH_SLOT(WRAPPER)
+
+#define WRAPPER_NAME(slot) wrapper_##slot,
+static const gpuspan_driver_code wrappers[slot_count] = {EACH_SLOT(WRAPPER_NAME)};
+
+static void* wrap(const struct gpuspan_driver_function* function, void* code, int per_thread) {
+  for (size_t slot = 0; slot < slot_count; slot++) {
+    if ((void*)wrappers[slot] == code) return code;
+    if ((void*)LOAD(slots[slot].code) == code && slots[slot].function == function) return (void*)wrappers[slot];
+  }
+  const uint32_t slot = __atomic_fetch_add(&slots_taken, 1, __ATOMIC_SEQ_CST);
+  if (slot >= slot_count) {
+    STORE(gpuspan_shim_driver_v1.exhausted, 1);
+    return code;
+  }
+  slots[slot].function = function;
+  slots[slot].per_thread = per_thread;
+  STORE(slots[slot].code, (gpuspan_driver_code)code);
+  return (void*)wrappers[slot];
+}
+
+static bool is_wanted(void) {
+  const char* mode = getenv("GPUSPAN_MODE");
+  return !LOAD(gpuspan_shim_driver_v1.declined) && (mode == NULL || *mode == 0 || strcmp(mode, "light") == 0);
+}
+
+/* cuGetProcAddress picks a form by a version. Asking it for the forms that are known tells whether it gave one. */
+static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
+  enum { legacy_stream = 1, per_thread_stream = 2, first_per_thread_version = 7000 };
+  typedef int (*get_address)(const char*, void**, int, uint64_t, void*);
+  const int result = gpuspan_pass_on(wrapped, arguments);
+  void** found = arguments[1];
+  if (result != 0 || found == NULL || *found == NULL || !is_wanted()) return result;
+  for (const struct gpuspan_driver_function* function = functions; function != functions_end; function++) {
+    if (strcmp(arguments[0], function->name) != 0) continue;
+    for (uint64_t flags = legacy_stream; flags <= per_thread_stream; flags++) {
+      const bool per_thread = flags == per_thread_stream;
+      const bool too_old = per_thread && function->version < first_per_thread_version;
+      const int version = too_old ? first_per_thread_version : function->version;
+      void* known = NULL;
+      if (((get_address)(void*)wrapped->code)(function->name, &known, version, flags, NULL) != 0) continue;
+      if (known != *found) continue;
+      *found = wrap(function, known, per_thread);
+      return result;
+    }
+  }
+  return result;
+}
+
+static const char* after(const char* text, const char* prefix) {
+  return text != NULL && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static const struct gpuspan_driver_function* find(const char* symbol, int* per_thread) {
+  if (after(symbol, "cu") == NULL) return NULL;
+  for (const struct gpuspan_driver_function* function = functions; function != functions_end; function++) {
+    const char* rest = after(after(symbol, function->name), function->suffix);
+    if (rest == NULL) continue;
+    *per_thread = strcmp(rest, "_ptsz") == 0 || strcmp(rest, "_ptds") == 0;
+    if (*rest == 0 || *per_thread) return function;
+  }
+  return NULL;
+}
+
+static int wraps(const char* symbol) {
+  int per_thread = 0;
+  return find(symbol, &per_thread) != NULL;
+}
+
+static void* wrapper_by_symbol(const char* symbol, void* code) {
+  int per_thread = 0;
+  const struct gpuspan_driver_function* function = find(symbol, &per_thread);
+  Dl_info home;
+  if (function == NULL || code == NULL || !dladdr(code, &home) || strstr(home.dli_fname, "libcuda.so") == NULL) {
+    return NULL;
+  }
+  return wrap(function, code, per_thread);
+}
+
+void* driver_wrapper(void* library, const char* name) {
+  if (library == RTLD_NEXT || !wraps(name) || !is_wanted()) return NULL;
+  return wrapper_by_symbol(name, plain_dlsym(library, name));
+}

@@ -1,0 +1,136 @@
+#include "light/hooks.h"
+
+#include <pthread.h>
+
+#include <array>
+
+#include "light/api.h"
+
+namespace gpuspan::light {
+namespace {
+
+using wire::Type;
+
+// Marks, by a hash of its id, each range that only one thread has had open. Its end then concerns no other.
+std::array<std::atomic<uint64_t>, 1024> sole_threads;
+
+int DestroyContext(Timer& timer, void* handle, const gpuspan_wrapped& wrapped, void* const* arguments) {
+  int result = kSuccess;
+  timer.lanes.CloseEvery();
+  const auto destroy = [&] {
+    result = gpuspan_pass_on(&wrapped, arguments);
+    return result == kSuccess;
+  };
+  timer.timings.AroundDestruction([&](const Context& context) { return context.handle == handle; }, std::ref(destroy));
+  return result;
+}
+
+// Libraries retain and release the primary context all the time, and only the last release destroys it.
+int LetDeviceGo(Timer& timer, const gpuspan_wrapped& wrapped, void* const* arguments) {
+  const auto device = static_cast<int>(reinterpret_cast<uintptr_t>(arguments[0]));
+  int result = kSuccess;
+  const auto destroy = [&] {
+    result = gpuspan_pass_on(&wrapped, arguments);
+    unsigned flags = 0;
+    int active = 0;
+    api.DevicePrimaryCtxGetState(device, &flags, &active);
+    return active == 0 || wrapped.function->role == gpuspan_resets_device;
+  };
+  timer.lanes.CloseEvery();
+  timer.timings.AroundDestruction([&](const Context& context) { return context.device == device; }, std::ref(destroy));
+  return result;
+}
+
+int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
+  Timer* timer = hooked.load(std::memory_order_acquire);
+  if (timer == nullptr) return gpuspan_pass_on(wrapped, arguments);
+  Lanes& lanes = timer->lanes;
+  switch (wrapped->function->role) {
+    case gpuspan_launches:
+    case gpuspan_launches_graph:
+      return lanes.Launch(*wrapped, arguments);
+    case gpuspan_begins_capture: {
+      // While a blocking stream captures, any use of the legacy stream ruins the capture.
+      const Stream stream = Stream::Of(*wrapped, arguments);
+      if (stream.kind() == Stream::Kind::kBlocking) lanes.CloseKind(Stream::Kind::kLegacy);
+      lanes.CloseOn(stream);
+      break;
+    }
+    case gpuspan_awaits_stream:
+      lanes.CloseMine();
+      [[fallthrough]];
+    case gpuspan_holds_stream:  // waiting for an event is also how a stream joins a capture
+    case gpuspan_destroys_stream:
+      lanes.CloseOn(Stream::Of(*wrapped, arguments));
+      break;
+    case gpuspan_awaits_event:
+      lanes.CloseMine();
+      break;
+    case gpuspan_awaits_context:
+      lanes.CloseAll();
+      break;
+    case gpuspan_destroys_graph:
+      timer->timings.ForgetGraph(arguments[0]);
+      break;
+    case gpuspan_destroys_context:
+      return DestroyContext(*timer, arguments[0], *wrapped, arguments);
+    case gpuspan_destroys_green_context: {
+      void* handle = nullptr;
+      if (api.CtxFromGreenCtx != nullptr) api.CtxFromGreenCtx(&handle, arguments[0]);
+      return DestroyContext(*timer, handle, *wrapped, arguments);
+    }
+    case gpuspan_releases_device:
+    case gpuspan_resets_device:
+      return LetDeviceGo(*timer, *wrapped, arguments);
+    case gpuspan_looks_up:
+      break;
+  }
+  return gpuspan_pass_on(wrapped, arguments);
+}
+
+}  // namespace
+
+std::atomic<Timer*> hooked{nullptr};
+
+bool Hook(Timer& timer, gpuspan_shim_driver& shim) {
+  if (!timer.lanes.Setup() || pthread_atfork(nullptr, nullptr, Unhook) != 0) return false;
+  hooked = &timer;
+  __atomic_store_n(&shim.on_call, &OnCall, __ATOMIC_SEQ_CST);
+  return true;
+}
+
+void Unhook() { hooked = nullptr; }
+
+void CloseScope(Timer& timer, const Event& event) {
+  std::atomic<uint64_t>& sole_thread = sole_threads[event.id % sole_threads.size()];
+  const uint64_t mine = (event.id << 44) ^ pthread_self();
+  switch (event.type) {
+    case Type::kRegionStart:
+      sole_thread = mine;
+      return;
+    case Type::kRangeStart:
+      sole_thread = mine;
+      break;
+    case Type::kRegion:
+      if (event.id != 0 && sole_thread != mine) sole_thread = 0;
+      break;
+    case Type::kRangeEnd:
+      if (sole_thread != mine) timer.lanes.CloseAll();
+      break;
+    case Type::kLend:  // PyTorch's backward threads change scope with no event of their own
+    case Type::kLendEnd:
+      timer.lanes.CloseAll();
+      break;
+    case Type::kContext:
+    case Type::kSpanEnd:
+    case Type::kPush:
+    case Type::kPop:
+    case Type::kBorrow:
+      break;
+    default:
+      return;
+  }
+  timer.lanes.CloseMine();
+}
+
+}  // namespace gpuspan::light

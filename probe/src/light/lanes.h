@@ -1,0 +1,98 @@
+// The intervals that are open: one for each stream on which a thread has launched since its scope last changed.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "driver.h"
+#include "light/foresight.h"
+#include "light/timings.h"
+
+namespace gpuspan::light {
+
+// A stream as a launch names it.
+struct Stream {
+  uintptr_t handle = 0;
+  void* context = nullptr;  // only for a default stream
+
+  static Stream Of(const gpuspan_wrapped& wrapped, void* const* arguments);
+
+  // Work on the legacy stream and work on a blocking stream wait for each other.
+  enum class Kind : uint8_t { kLegacy, kBlocking, kNonBlocking };
+  Kind kind() const;
+};
+
+// Any thread may close any interval. One whose thread is inside a launch closes when that returns.
+class Lanes {
+ public:
+  explicit Lanes(Timings& timings) : timings_(timings) {}
+
+  // Call it once. Returns false if the process has no key for thread-local data left.
+  bool Setup();
+
+  // Makes a launch, and times it.
+  int Launch(const gpuspan_wrapped& wrapped, void* const* arguments);
+
+  void CloseMine();
+  void CloseAll();    // but other threads' per-thread streams are only cut, since no event from here reaches them
+  void CloseEvery();  // even those, and so perhaps as dropped
+  void CloseOn(const Stream& stream);
+  void CloseKind(Stream::Kind kind);
+  void CloseQuiet();
+
+  // When the first call of the oldest open interval started, or UINT64_MAX.
+  uint64_t Oldest() const;
+
+ private:
+  struct Lane {
+    enum class Holder : uint8_t { kNone, kLauncher, kCloser };
+    std::atomic<Holder> holder{Holder::kNone};
+    std::atomic<bool> cut{false};  // it takes no more launches
+
+    // The holder writes these, and anyone reads them. It is open while `since` is not 0.
+    std::atomic<uint64_t> since{0}, last_launch{0};
+    std::atomic<uintptr_t> stream{0};
+    std::atomic<void*> context{nullptr};
+    std::atomic<Stream::Kind> kind{};
+
+    // The holder's.
+    bool has_end = false;  // the end event follows the last launch
+    Timing timing;
+
+    bool IsOn(const Stream& other) const;
+  };
+
+  // Never freed. When its thread ends, it passes to the next new one.
+  struct Thread {
+    Thread* next = nullptr;
+    std::atomic<bool> owned{true};
+    std::atomic<uint32_t> open{0};
+    uint32_t id = 0;
+    bool launching = false;  // against a wrapper inside a wrapper
+    std::array<Lane, 8> lanes;
+  };
+
+  Thread* Mine();
+  Lane* Continue(Thread& thread, const Stream& stream);
+  Lane* Open(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped);
+  void Launched(Thread& thread, Lane& lane, int result);
+  bool End(Lane& lane);
+  void Finish(Thread& thread, Lane& lane);
+  void Close(Thread& thread, Lane& lane);
+  template <class Matches>
+  void CloseWhere(const Matches& matches);
+  std::atomic<const Lane*>& LastOn(uintptr_t stream);
+
+  Timings& timings_;
+  Foresight foresight_;
+  pthread_key_t key_{};
+  bool launches_block_ = false;
+  std::atomic<Thread*> threads_{nullptr};
+  std::array<std::atomic<uint32_t>, 3> open_{};       // by kind
+  std::array<std::atomic<const Lane*>, 251> last_{};  // who launched last, by a hash of the stream
+};
+
+}  // namespace gpuspan::light

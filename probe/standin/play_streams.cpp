@@ -1,0 +1,149 @@
+// Verbs that use the driver's own interface, which is what `mode: light` sees. CUPTI sees none of them.
+//   on:DEVICE (first, on each thread)    retain    release    reset (then `on` again)
+//   via:runtime|per-thread|dlsym|link (how the thread finds cuLaunchKernel)    library:FILE:FUNCTION
+//   stream:NAME[:blocking] (made at its first use; no name is the default stream)    stream-destroy:NAME
+//   run[:COUNT[:MICROSECONDS]]    run-ex:MICROSECONDS    run-bad    run-fault    copy:BYTES (each prints any error)
+//   await    record    wait-for (that event)    hold    let-go    events (prints how many the stream has had)
+//   graph-begin    graph-end (prints its microseconds)    graph-run[:COUNT]    graph-destroy
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+
+#include "cuda_events.h"
+#include "light/api.h"
+#include "play.h"
+
+namespace play {
+namespace {
+
+using Launch = decltype(&cuLaunchKernel);
+
+void* Symbol(const char* name) { return dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name); }
+
+// As CUDA's runtime does: through the cuGetProcAddress that cuGetProcAddress gives.
+void* Address(const char* name, uint64_t flags) {
+  using Get = decltype(&cuGetProcAddress_v2);
+  void* code = Symbol("cuGetProcAddress_v2");
+  reinterpret_cast<Get>(code)("cuGetProcAddress", &code, 12000, 0, nullptr);
+  reinterpret_cast<Get>(code)(name, &code, 13000, flags, nullptr);
+  return code;
+}
+
+thread_local std::string route = "runtime";
+thread_local uintptr_t stream = 0;
+thread_local int device = 0;
+std::atomic<void*> event{nullptr};
+uint64_t graph = 0;
+
+std::mutex streams_mutex;
+std::map<std::string, uintptr_t>& streams = *new std::map<std::string, uintptr_t>;
+
+// The runtime has looked everything up before it calls cuInit.
+void* Function(const char* name) {
+  static const auto& found = *[] {
+    auto* all = new std::map<std::pair<std::string, bool>, void*>;
+    for (const char* each : {"cuLaunchKernel", "cuLaunchKernelEx", "cuMemcpyDtoHAsync", "cuGraphLaunch",
+                             "cuGraphExecDestroy", "cuStreamSynchronize", "cuStreamWaitEvent", "cuStreamBeginCapture",
+                             "cuStreamDestroy", "cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxReset"}) {
+      (*all)[{each, false}] = Address(each, 1);
+      (*all)[{each, true}] = Address(each, 2);
+    }
+    cuInit(0);
+    return all;
+  }();
+  return found.at({name, route == "per-thread"});
+}
+
+void Report(int result) {
+  if (result != 0) printf("error %d\n", result);
+}
+
+template <class... Values>
+void Call(const char* name, Values... values) {
+  Report(reinterpret_cast<int (*)(Values...)>(Function(name))(values...));
+}
+
+void Run(uint64_t count, uintptr_t kernel, unsigned blocks) {
+  const bool linked = route == "link";
+  const auto launch =
+      reinterpret_cast<Launch>(route == "dlsym" ? Symbol("cuLaunchKernel") : Function("cuLaunchKernel"));
+  void* parameters[2] = {};
+  for (; count > 0; count--) {
+    Report(linked ? cuLaunchKernel(kernel, blocks, 1, 1, 1, 1, 1, 0, stream, parameters, parameters + 1)
+                  : launch(kernel, blocks, 1, 1, 1, 1, 1, 0, stream, parameters, parameters + 1));
+  }
+}
+
+void Retain() {
+  Function("cuLaunchKernel");
+  void* context = nullptr;
+  cuDevicePrimaryCtxRetain(&context, device);
+  cuCtxSetCurrent(context);
+}
+
+void UseStream(const Arguments& arguments) {
+  const std::scoped_lock lock(streams_mutex);
+  uintptr_t& named = streams[arguments.Text(0)];
+  if (named == 0 && !arguments.Text(0).empty()) cuStreamCreate(&named, arguments.Text(1) == "blocking" ? 0 : 1);
+  stream = named;
+}
+
+void DestroyStream(const Arguments& arguments) {
+  const std::scoped_lock lock(streams_mutex);
+  Call("cuStreamDestroy", streams.extract(arguments.Text(0)).mapped());
+}
+
+void Record(const Arguments& /*arguments*/) {
+  constexpr unsigned kDisableTiming = 2;
+  void* made = nullptr;
+  cuEventCreate(&made, kDisableTiming);
+  cuEventRecord(made, stream);
+  event = made;
+}
+
+uintptr_t Explicit() { return stream == 0 && route == "per-thread" ? gpuspan::light::kPerThreadStream : stream; }
+
+}  // namespace
+
+void AddStreamVerbs(Verbs& verbs) {
+  verbs["on"] = [](auto& a) {
+    device = static_cast<int>(a.Number(0, 0));
+    Retain();
+  };
+  verbs["retain"] = [](auto&) { Retain(); };
+  verbs["release"] = [](auto&) { Call("cuDevicePrimaryCtxRelease", device); };
+  verbs["reset"] = [](auto&) { Call("cuDevicePrimaryCtxReset", device); };
+  verbs["via"] = [](auto& a) { route = a.Text(0); };
+  verbs["library"] = [](auto& a) {
+    reinterpret_cast<void (*)()>(dlsym(dlopen(a.Text(0).c_str(), RTLD_LAZY), a.Text(1).c_str()))();
+  };
+  verbs["stream"] = UseStream;
+  verbs["stream-destroy"] = DestroyStream;
+  verbs["run"] = [](auto& a) { Run(a.Number(0, 1), a.Number(1, 1) * 1000, 1); };
+  verbs["run-bad"] = [](auto&) { Run(1, 1000, 0); };
+  verbs["run-fault"] = [](auto&) { Run(1, standin::kFaultingKernel, 1); };
+  verbs["run-ex"] = [](auto& a) {
+    const gpuspan::light::LaunchConfig config{{}, stream};
+    Call("cuLaunchKernelEx", &config, a.Number(0, 1) * 1000, nullptr, nullptr);
+  };
+  verbs["copy"] = [](auto& a) { Call("cuMemcpyDtoHAsync", nullptr, uint64_t{0}, a.Number(0, 0), stream); };
+  verbs["await"] = [](auto&) { Call("cuStreamSynchronize", stream); };
+  verbs["record"] = Record;
+  verbs["wait-for"] = [](auto&) { Call("cuStreamWaitEvent", stream, event.load(), 0U); };
+  verbs["hold"] = [](auto&) { standin::Hold(Explicit()); };
+  verbs["let-go"] = [](auto&) { standin::Release(); };
+  verbs["events"] = [](auto&) { printf("events %lu\n", standin::EventsOn(Explicit())); };
+  verbs["graph-begin"] = [](auto&) { Call("cuStreamBeginCapture", stream, 0); };
+  verbs["graph-end"] = [](auto&) {
+    cuStreamEndCapture(stream, &graph);
+    printf("captured %lu\n", graph / 1000);
+  };
+  verbs["graph-run"] = [](auto& a) {
+    for (uint64_t left = a.Number(0, 1); left > 0; left--) Call("cuGraphLaunch", &graph, stream);
+  };
+  verbs["graph-destroy"] = [](auto&) { Call("cuGraphExecDestroy", &graph); };
+}
+
+}  // namespace play
