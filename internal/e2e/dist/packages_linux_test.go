@@ -87,7 +87,7 @@ func run(t *testing.T, command ...string) output {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.TempDir(), &stdout, &stderr
-	cmd.Env = append(cmd.Environ(), "GPUSPAN_ENDPOINT="+filepath.Join(cmd.Dir, "absent.sock"))
+	cmd.Env = append(cmd.Environ(), "GPUSPAN_ENDPOINT="+filepath.Join(cmd.Dir, "absent.sock"), "PYTHONDONTWRITEBYTECODE=")
 	require.NoError(t, cmd.Run(), "%q\n%s%s", command, &stdout, &stderr)
 	return output{stdout.String(), stderr.String()}
 }
