@@ -57,3 +57,13 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} lost spans: the queue of {{ $labels.exporter }} is full, or they were refused"
+
+      - alert: GPUSpansRefused
+        # The other reasons are limits at work, which leave summaries exact.
+        expr: |
+          increase(otelcol_gpu_spans_dropped{reason=~"refused|blocked"}[10m]) > 0
+          or (otelcol_gpu_spans_dropped{reason=~"refused|blocked"} > 0 unless otelcol_gpu_spans_dropped offset 10m)
+        labels:
+          severity: warning
+        annotations:
+          summary: "The pipeline on {{ $labels.instance }} did not take the GPU's spans ({{ $labels.reason }})"

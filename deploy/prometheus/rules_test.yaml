@@ -91,3 +91,17 @@ tests:
             exp_annotations: {summary: "n lost spans: the queue of otlp_grpc is full, or they were refused"}
       - {alertname: GPUSpansNotDelivered, eval_time: 25m}
       - {alertname: GPUSpansNotDelivered, eval_time: 31m, exp_alerts: *undelivered}
+
+  - name: spans that the pipeline refuses fire, and those that a limit leaves out do not
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_gpu_spans_dropped{instance="n", reason="refused"}', values: _x5 70x24 90x30}
+      - {series: 'otelcol_gpu_spans_dropped{instance="n", reason="cap"}', values: 0+100x60}
+    alert_rule_test:
+      - alertname: GPUSpansRefused
+        eval_time: 6m
+        exp_alerts: &refused
+          - exp_labels: {severity: warning, instance: "n", reason: refused}
+            exp_annotations: {summary: "The pipeline on n did not take the GPU's spans (refused)"}
+      - {alertname: GPUSpansRefused, eval_time: 25m}
+      - {alertname: GPUSpansRefused, eval_time: 31m, exp_alerts: *refused}

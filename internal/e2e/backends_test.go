@@ -98,7 +98,7 @@ func TestABackendThatIsDownForAMinuteLosesNothing(t *testing.T) {
 	killed, last := request{trace: 1}, request{trace: 2}
 	sendWork(t, collector, 1, 0, killed)
 	awaitPage(t, collector.own+"/metrics", `otelcol_receiver_accepted_spans\{receiver="gpu".*\} 7\n`) // so they are in the queue
-	require.Eventually(t, func() bool { // and in the test's file, which has a buffer
+	require.Eventually(t, func() bool {                                                               // and in the test's file, which has a buffer
 		text, _ := os.ReadFile(sent)
 		return bytes.Contains(text, []byte(`"gemm"`)) && bytes.HasSuffix(text, []byte("\n"))
 	}, time.Minute, 50*time.Millisecond)

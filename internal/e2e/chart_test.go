@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -32,6 +33,7 @@ var forms = map[string]string{
 	"fleet":         "{" + gatewayOption + "," + queueOption + ", collector: {config: {receivers: {gpu: {cuda: {ops: true}}}}}}",
 	"attach":        "{mode: attach}",
 	"sidecar":       "{mode: sidecar}",
+	"sidecar-guest": "{mode: sidecar, gateway: {existing: other.svc}}",
 	"sidecar-fleet": "{mode: sidecar," + gatewayOption + "," + monitorOptions + "," + queueOption + "}",
 }
 
@@ -106,13 +108,40 @@ func TestTheChartsConfigurationsAreValid(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, 7, configs)
+	assert.Equal(t, 8, configs)
+}
+
+func TestCollectorsFindTheirGatewaysByAHeadlessService(t *testing.T) {
+	t.Parallel()
+	objects := render(t, forms["fleet"])
+	assert.Equal(t, "None", field[string](objects["Service-gateway"], "spec", "clusterIP"))
+	assert.Contains(t, field[string](objects["ConfigMap-collector"], "data", "config.yaml"), "hostname: gpuspan-gateway.default.svc\n")
+	assert.Contains(t, field[string](render(t, forms["sidecar-guest"])["ConfigMap-collector"], "data", "config.yaml"), "hostname: other.svc\n")
 }
 
 func TestTheChartHasTheProgramsVersion(t *testing.T) {
 	t.Parallel()
 	image := field[string](field[[]any](render(t, "{}")["DaemonSet-collector"], "spec", "template", "spec", "containers")[0], "image")
 	assert.Contains(t, strings.Fields(outcome(t, gpuspan(t, "--version")).stdout), strings.TrimPrefix(image, "gpuspan:"))
+}
+
+// With no container engine, this is as much as can be checked of the image.
+func TestTheDockerfileAgreesWithTheChart(t *testing.T) {
+	t.Parallel()
+	instructions := map[string]string{}
+	for line := range strings.Lines(readShipped(t, "Dockerfile")) {
+		name, arguments, _ := strings.Cut(strings.TrimSpace(line), " ")
+		instructions[name] = arguments // the last of each kind
+	}
+	copier := podOf(t, render(t, "{}")["Deployment-workload"]).InitContainers[0]
+	assert.Equal(t, fmt.Sprintf("%[1]d:%[1]d", copier.SecurityContext.RunAsUser), instructions["USER"])
+	prefix := strings.Fields(instructions["COPY"])[1]
+	assert.Contains(t, copier.Command, prefix+"lib/gpuspan/.")
+
+	var arguments []string
+	require.NoError(t, json.Unmarshal([]byte(instructions["CMD"]), &arguments))
+	config := strings.Replace(arguments[1], prefix+"share/gpuspan", rig.Path("deploy"), 1)
+	validate(t, append(strings.Fields(instructions["ENV"]), "GPUSPAN_BACKEND=http://backend:4317"), config)
 }
 
 func TestTheDaemonSetHasLeastPrivilege(t *testing.T) {
@@ -140,6 +169,7 @@ func TestTheDaemonSetHasLeastPrivilege(t *testing.T) {
 func TestWrongValuesAreNamed(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
+		"{gateway: {enabled: true, existing: other}}": "leave gateway.enabled",
 		"{mode: sidcar}":                       "/mode",
 		"{backend: 'jaeger:4317'}":             "/backend",
 		"{gateway: {replica: 3}}":              "replica",

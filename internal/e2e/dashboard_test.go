@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -29,12 +28,6 @@ import (
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
-
-func readShipped(t *testing.T, name string) string {
-	text, err := os.ReadFile(rig.Path("deploy/" + name))
-	require.NoError(t, err)
-	return string(text)
-}
 
 // A kubelet has given GPU 0 to a pod.
 type kubelet struct {
@@ -165,7 +158,7 @@ service::pipelines::traces/lost: {receivers: [gpu], exporters: [otlp_grpc/down, 
 				awaitPage(t, api+"labels?match[]="+url.QueryEscape(selectors[0]), `"`+label[1]+`"`)
 			}
 		}
-		for _, alert := range []string{"GPUXidError", "GPURecordsDropped", "GPUSpansNotDelivered"} {
+		for _, alert := range []string{"GPUXidError", "GPURecordsDropped", "GPUSpansNotDelivered", "GPUSpansRefused"} {
 			awaitData(t, `ALERTS{alertstate="firing",alertname="`+alert+`"}`)
 		}
 	})

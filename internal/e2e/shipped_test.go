@@ -31,6 +31,12 @@ type shipped struct {
 	prepare func(*exec.Cmd)
 }
 
+func readShipped(t *testing.T, name string) string {
+	text, err := os.ReadFile(rig.Path("deploy/" + name))
+	require.NoError(t, err)
+	return string(text)
+}
+
 func freeAddress(t testing.TB) string {
 	address, err := rig.FreeAddress()
 	require.NoError(t, err)

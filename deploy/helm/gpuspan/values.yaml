@@ -51,6 +51,8 @@ daemonSet:
 # Tail sampling, between the collectors and the backend.
 gateway:
   enabled: false
+  # Or another release's gateways, by their Service's name: gpuspan-gateway.gpuspan.svc
+  existing: ""
   replicas: 2
   slowMilliseconds: 5000
   samplePercent: 1

@@ -26,10 +26,10 @@
 {{- $sidecar := eq .Values.mode "sidecar" }}
 {{- $node := .Values.daemonSet }}
 {{- $variables := dict "GPUSPAN_BACKEND" (quote .Values.backend) "GPUSPAN_LISTEN" "0.0.0.0" "GPUSPAN_PROMETHEUS" "0.0.0.0:9464" }}
-{{- $config := include "gpuspan.file" (list . (.Values.gateway.enabled | ternary "node.yaml" "collector.yaml") $variables) | fromYaml }}
+{{- $gateways := .Values.gateway.enabled | ternary (printf "%s-gateway.%s.svc" (include "gpuspan.name" .) .Release.Namespace) .Values.gateway.existing }}
+{{- $config := include "gpuspan.file" (list . (empty $gateways | ternary "collector.yaml" "node.yaml") $variables) | fromYaml }}
 
-{{- if .Values.gateway.enabled }}
-{{- $gateways := printf "%s-gateway.%s.svc" (include "gpuspan.name" .) .Release.Namespace }}
+{{- if $gateways }}
 {{- $_ := set $config.exporters.load_balancing "resolver" (dict "dns" (dict "hostname" $gateways "port" "4317")) }}
 {{- end }}
 

@@ -7,3 +7,6 @@
 {{- if and (ne .Values.mode "daemonset") (or .Values.daemonSet.pmSampling.enabled .Values.daemonSet.dcgmExporter.enabled) }}
 {{- fail "pmSampling and dcgmExporter read the node's GPUs; they need mode: daemonset" }}
 {{- end }}
+{{- if and .Values.gateway.existing (or .Values.gateway.enabled .Values.persistentQueue.enabled) }}
+{{- fail "gateway.existing uses another release's gateways and their queue; leave gateway.enabled and persistentQueue off" }}
+{{- end }}
