@@ -13,19 +13,24 @@ import (
 // observed keeps all that a join passes on.
 type observed struct {
 	correlate.Ignore
-	join      *correlate.Join
-	intervals []correlate.Work
-	process   *correlate.Process
-	work      []correlate.Work
-	nested    map[string]string // the outer function of each nested one
-	ranges    []*correlate.Range
-	progress  correlate.Progress
+	join       *correlate.Join
+	unfinished []string
+	intervals  []correlate.Work
+	process    *correlate.Process
+	work       []correlate.Work
+	nested     map[string]string // the outer function of each nested one
+	ranges     []*correlate.Range
+	progress   correlate.Progress
 }
 
 func (o *observed) Work(w *correlate.Work)       { o.work = append(o.work, *w) }
 func (o *observed) Interval(w *correlate.Work)   { o.intervals = append(o.intervals, *w) }
 func (o *observed) Range(r *correlate.Range)     { o.ranges = append(o.ranges, r) }
 func (o *observed) Advance(p correlate.Progress) { o.progress = p }
+
+func (o *observed) Unfinished(u activity.Unfinished, scope correlate.Scope) {
+	o.unfinished = append(o.unfinished, fmt.Sprint(path(scope), " on ", u.Thread))
+}
 
 func (o *observed) Nested(nested *activity.Call, outer *correlate.Call) {
 	o.nested[nested.Function.Name] = outer.Function.Name

@@ -145,3 +145,15 @@ func TestDropsAreTiedToTheTimeTheyMayBeFrom(t *testing.T) {
 	assert.Equal(t, uint64(3), o.process.DroppedAround(9*at.S, 10*at.S+1))
 	assert.Zero(t, o.process.DroppedAround(11*at.S+1, 12*at.S))
 }
+
+func TestUnfinishedWorkHasTheScopeOfItsCallOrElseOfItsThread(t *testing.T) {
+	s, o := start()
+	s.Enter(1, 0, at.Span(1))
+	call := s.NewCall("cudaLaunchKernel", 1, ms, 2*ms)
+	s.Call(call)
+	s.Enter(1, 3*ms, at.Span(2))
+	s.Settle(5 * at.S)
+	o.join.Unfinished(activity.Unfinished{Launched: 4 * ms, Correlation: call.Correlation})
+	o.join.Unfinished(activity.Unfinished{Launched: 4 * ms, Thread: 1})
+	assert.Equal(t, []string{"span1 on 1", "span2 on 1"}, o.unfinished)
+}

@@ -11,7 +11,9 @@ type UnfinishedObserver interface {
 // Unfinished implements activity.UnfinishedSink.
 func (j *Join) Unfinished(u activity.Unfinished) {
 	var scope Scope
-	if j.scopes != nil && j.scopes.threads[u.Thread] != nil && u.Launched < j.marker.Time {
+	if l := j.launches.find(u.Correlation); l != nil {
+		u.Launched, u.Thread, scope = l.Start, l.Thread, l.Scope
+	} else if j.scopes != nil && j.scopes.threads[u.Thread] != nil && u.Launched < j.marker.Time {
 		scope, _ = j.scopes.at(u.Thread, u.Launched)
 	}
 	for _, o := range j.extras.unfinished {

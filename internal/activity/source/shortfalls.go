@@ -16,14 +16,14 @@ var gapText = map[correlate.Gap]string{
 	correlate.LateWork:        "%d pieces of device work came too late to count in busy and idle time",
 	correlate.UnfinishedRange: "%d ranges were never closed; each ends where its thread or the recording does",
 	correlate.StrayPop:        "%d pops had no range to close and were ignored",
+	correlate.OverLimit:       "%d records were given up at a limit on threads, open ranges or definitions",
 }
 
 // shortfalls says what is missing from the picture of one file's processes.
 func shortfalls(processes []*correlate.Process, recording bool) (warnings []string) {
 	var (
-		counts     activity.Counts
-		gaps       [correlate.Gaps]uint64
-		unfinished int
+		counts activity.Counts
+		gaps   [correlate.Gaps]uint64
 	)
 	for _, p := range processes {
 		for reason, n := range p.Counts.Dropped {
@@ -32,16 +32,13 @@ func shortfalls(processes []*correlate.Process, recording bool) (warnings []stri
 		for gap, n := range p.Gaps {
 			gaps[gap] += n
 		}
-		if recording && !p.Finished && len(p.Devices) > 0 {
-			unfinished++
-		}
 		for _, notice := range p.Notices() {
 			if !slices.Contains(warnings, notice) {
 				warnings = append(warnings, notice)
 			}
 		}
 	}
-	if unfinished > 0 {
+	if unfinished := gaps[correlate.NoLastFlush]; recording && unfinished > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d of %d processes ended without a last flush, so their last moments may be missing", unfinished, len(processes)))
 	}
 	if total := counts.TotalDropped(); total > 0 {

@@ -74,10 +74,9 @@ func (f Frame) Trace() (duration time.Duration, ok bool) {
 
 // TraceEnd reports whether a probe's frame holds its answer to WriteTrace. A refusal says why it could not trace.
 func (f Frame) TraceEnd() (refusal string, ok bool) {
-	for records := (fields{rest: f.payload()}); len(records.rest) > 0 && f.Process() != recorder; {
-		kind := records.u()
-		if body := (fields{rest: records.take(records.u())}); kind == typeCaptureEnd {
-			return validText(body.bytes()), true
+	for kind, body := range bodies(f.payload()) {
+		if kind == typeCaptureEnd && f.Process() != recorder {
+			return validText((&fields{rest: body}).bytes()), true
 		}
 	}
 	return "", false
@@ -85,9 +84,8 @@ func (f Frame) TraceEnd() (refusal string, ok bool) {
 
 // sole returns the first record of a frame that belongs to no process, if it is of a type.
 func (f Frame) sole(kind uint64) (body fields, ok bool) {
-	records := fields{rest: f.payload()}
-	if f.Process() != recorder || records.u() != kind {
+	if first, _ := body.cut(f.payload()); f.Process() != recorder || first != kind {
 		return fields{}, false
 	}
-	return fields{rest: records.take(records.u())}, records.problem == ""
+	return body, body.problem == ""
 }

@@ -51,10 +51,6 @@ func (e *Encoder) end(kind uint64) {
 	e.frame = binary.AppendUvarint(binary.AppendUvarint(e.frame, kind), uint64(len(e.body)))
 	e.frame = append(e.frame, e.body...)
 	e.body = e.body[:0]
-	// A name holds at least until the record that uses it has ended.
-	if (len(e.names) > maxNames/16 || e.nameBytes > maxNameBytes/16) && kind != typeName && kind != typeCode {
-		e.forgetNames()
-	}
 	if len(e.frame) > maxPayload/2 { // no record is as large as the other half
 		e.flush()
 	}
@@ -79,29 +75,42 @@ func (e *Encoder) delta(last *uint64, v uint64) {
 	*last = v
 }
 
-func (e *Encoder) bytes(text string) {
-	text = text[:min(len(text), maxText)]
-	e.u(uint64(len(text)))
-	e.body = append(e.body, text...)
+func (e *Encoder) bytes(value string) {
+	value = value[:min(len(value), maxText)]
+	e.u(uint64(len(value)))
+	e.body = append(e.body, value...)
 }
 
-// name returns the value of a text field, defining the name if need be. So it
-// must be called before the record's first field is put.
-func (e *Encoder) name(text string) uint64 {
-	id, known := e.names[text]
+// A text is a field that is ready to be put: a name's id, or else the text itself.
+type text struct {
+	id     uint64
+	inline string
+}
+
+// name defines a name if need be. So it must be called before the record's first field is put.
+// A program can make up a name for each range, so only the first ones get ids.
+func (e *Encoder) name(value string) text {
+	id, known := e.names[value]
 	if !known {
+		if len(e.names) > maxNames/16 || e.nameBytes > maxNameBytes/8 {
+			return text{inline: value[:min(len(value), maxText)]}
+		}
 		id = uint64(len(e.names))
-		e.names[text], e.nameBytes = id, e.nameBytes+len(text)
+		e.names[value], e.nameBytes = id, e.nameBytes+len(value)
 		e.u(id)
-		e.bytes(text)
+		e.bytes(value)
 		e.end(typeName)
 	}
-	return id << 1
+	return text{id: id}
 }
 
-// forgetNames lets ids be defined again, since a program can make up a name for each range.
-func (e *Encoder) forgetNames() {
-	e.names, e.nameBytes, e.codes = map[string]uint64{"": 0}, 0, map[string]*activity.Code{}
+func (e *Encoder) text(t text) {
+	if t.inline == "" {
+		e.u(t.id << 1)
+		return
+	}
+	e.u(uint64(len(t.inline))<<1 | 1)
+	e.body = append(e.body, t.inline...)
 }
 
 // Segment implements activity.Sink.
@@ -110,8 +119,8 @@ func (e *Encoder) Segment(s activity.Segment) {
 	if s.Resumed && e.sequence == 0 {
 		e.sequence = 1
 	}
-	e.forgetNames()
-	e.shapes = map[*activity.Shape]uint64{}
+	e.names, e.nameBytes = map[string]uint64{"": 0}, 0
+	e.shapes, e.codes = map[*activity.Shape]uint64{}, map[string]*activity.Code{}
 	e.u(uint64(s.Time), uint64(s.PID), s.DroppedFrames)
 	if s.Earlier != (activity.Counts{}) {
 		var earlier Encoder

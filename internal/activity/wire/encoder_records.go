@@ -17,7 +17,8 @@ func (e *Encoder) Call(c *activity.Call) {
 	e.u(uint64(c.End - c.Start))
 	e.delta(&last.thread, uint64(c.Thread))
 	e.delta(&last.correlation, uint64(c.Correlation))
-	e.u(function, uint64(c.Result))
+	e.text(function)
+	e.u32(c.Result)
 	if c.Profiled {
 		e.u(1)
 	}
@@ -66,23 +67,26 @@ func (e *Encoder) shape(s *activity.Shape) uint64 {
 	if id := e.shapes[s]; id != 0 {
 		return id
 	}
-	if len(e.shapes) == maxShapes {
+	if len(e.shapes) == maxShapes/8 {
 		clear(e.shapes)
+		clear(e.codes)
 	}
 	id, symbol := uint64(len(e.shapes)+1), e.name(s.Kernel.Symbol)
 	e.shapes[s] = id
-	if code := s.Kernel.Code; code != e.codes[s.Kernel.Symbol] && code != nil {
+	if code := s.Kernel.Code; code != nil && (code != e.codes[s.Kernel.Symbol] || symbol.inline != "") {
 		e.codes[s.Kernel.Symbol] = code
 		var set []byte
 		last := uint16(0)
 		for _, opcode := range code.Opcodes {
 			set, last = binary.AppendUvarint(set, uint64(opcode-last)), opcode
 		}
-		e.u(symbol, uint64(code.Architecture))
+		e.text(symbol)
+		e.u32(code.Architecture)
 		e.bytes(string(set))
 		e.end(typeCode)
 	}
-	e.u(id, symbol)
+	e.u(id)
+	e.text(symbol)
 	e.u32(s.Grid[:]...)
 	e.u32(s.Block[:]...)
 	e.u32(s.Registers, s.StaticSharedMemory, s.DynamicSharedMemory, s.ConfiguredSharedMemory)
@@ -112,7 +116,7 @@ func (e *Encoder) Event(v *activity.Event) {
 		e.context(v.Context)
 	case activity.SpanEnd:
 		e.context(v.Context)
-		e.u(name)
+		e.text(name)
 		e.s(v.WallStart)
 		e.s(v.WallEnd)
 		if v.Request {
@@ -123,18 +127,25 @@ func (e *Encoder) Event(v *activity.Event) {
 		e.context(v.Context)
 		e.u32(v.Weight, v.Depth)
 	case activity.Push:
-		e.u(name, uint64(v.Depth), domain, uint64(v.Origin))
+		e.text(name)
+		e.u32(v.Depth)
+		e.text(domain)
+		e.u(uint64(v.Origin))
 	case activity.Pop:
-		e.u(uint64(v.Depth), domain)
+		e.u32(v.Depth)
+		e.text(domain)
 	case activity.RangeStart:
 		e.delta(&last.id, v.ID)
-		e.u(name, domain, uint64(v.Origin))
+		e.text(name)
+		e.text(domain)
+		e.u(uint64(v.Origin))
 	case activity.RegionStart:
 		e.delta(&last.id, v.ID)
-		e.u(name, v.Parent)
+		e.text(name)
+		e.u(v.Parent)
 	case activity.RangeEnd, activity.SetRegion:
-		if e.delta(&last.id, v.ID); name != 0 {
-			e.u(name)
+		if e.delta(&last.id, v.ID); v.Name != "" {
+			e.text(name)
 		}
 	case activity.Lend, activity.LendEnd, activity.Borrow:
 		e.u(v.ID)

@@ -7,14 +7,10 @@ import "slices"
 // The rest is nil if the marker is alone.
 func (f Frame) SplitEnd() (rest, end Frame, final bool) {
 	last := 0
-	for records := (fields{rest: f.payload()}); len(records.rest) > 0; {
-		last = len(f) - len(records.rest)
-		kind := records.u()
-		body := fields{rest: records.take(records.u())}
-		if final = kind == typeMarker; final {
-			_, _, _ = body.u(), body.u(), body.u() // its time and two lags
-			final = body.u() == 1
-		}
+	for records := f.payload(); len(records) > 0; {
+		var body fields
+		kind, next := body.cut(records)
+		last, final, records = len(f)-len(records), kind == typeMarker && readMarker(&body).Final, next
 	}
 	if !final {
 		return nil, nil, false

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
@@ -129,4 +130,9 @@ func (t *names) intern(text []byte) *name {
 func validText(b []byte) string { return valid(string(b)) }
 
 // valid makes text safe for OTLP, which refuses a whole batch for one string that is not UTF-8.
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+func valid(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

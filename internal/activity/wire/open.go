@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"unsafe"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
@@ -14,6 +15,8 @@ const (
 	maxThreads = 1 << 16
 	maxPushes  = 256
 	maxStarted = 1 << 16
+	// maxOpenBytes bounds the ranges that are open in all.
+	maxOpenBytes = 64 << 20
 )
 
 // openState is a Sink that keeps what a new segment has to repeat.
@@ -31,6 +34,8 @@ type openState struct {
 	marker     activity.Marker
 	events     uint64
 	early      []earlyEnd
+	// added is the size of the events since the open ranges were last weighed.
+	added int
 }
 
 type earlyEnd struct {
@@ -116,6 +121,33 @@ func (s *openState) Event(e *activity.Event) {
 		delete(s.threads, e.Thread)
 		delete(s.names, e.Thread)
 	case activity.SpanEnd, activity.Link:
+	}
+	if s.added += sizeOf(e); s.added > maxOpenBytes/2 {
+		s.weigh(e.Time)
+	}
+}
+
+func sizeOf(e *activity.Event) int {
+	return int(unsafe.Sizeof(numbered{})) + len(e.Name) + len(e.Domain)
+}
+
+// weigh gives up all ranges if there are too many, as if each thread had lost events.
+func (s *openState) weigh(time int64) {
+	size := 0
+	for _, e := range s.started {
+		size += sizeOf(&e.Event)
+	}
+	for _, t := range s.threads {
+		for i := range t.pushes {
+			size += sizeOf(&t.pushes[i].Event)
+		}
+	}
+	if s.added = 0; size <= maxOpenBytes {
+		return
+	}
+	clear(s.started)
+	for id, t := range s.threads {
+		*t = openThread{lost: numbered{activity.Event{Kind: activity.Lost, Thread: id, Time: time}, s.events}}
 	}
 }
 

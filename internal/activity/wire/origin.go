@@ -17,11 +17,14 @@ func (d *Decoder) readNodeOrigin(f *fields) {
 }
 
 func (e *Encoder) nodeOrigin(node uint64, ranges []activity.NodeRange) {
-	var pairs []uint64
-	for _, r := range ranges {
-		pairs = append(pairs, e.name(r.Name), uint64(r.Origin))
+	names := make([]text, len(ranges))
+	for i, r := range ranges {
+		names[i] = e.name(r.Name[:min(len(r.Name), maxText/maxOriginRanges)])
 	}
 	e.u(node, uint64(len(ranges)))
-	e.u(pairs...)
+	for i, r := range ranges {
+		e.text(names[i])
+		e.u(uint64(r.Origin))
+	}
 	e.end(typeOrigin)
 }

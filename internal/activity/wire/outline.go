@@ -6,12 +6,13 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
 
-// bodies yields each record's type and body, as far as the frame is sound.
-func (f Frame) bodies() iter.Seq2[uint64, []byte] {
+// bodies yields each record's type and body, as far as they are sound.
+func bodies(records []byte) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
-		for records := (fields{rest: f.payload()}); len(records.rest) > 0; {
-			kind := records.u()
-			if body := records.take(records.u()); records.problem != "" || !yield(kind, body) {
+		for len(records) > 0 {
+			var body fields
+			kind, rest := body.cut(records)
+			if records = rest; body.problem != "" || !yield(kind, body.rest) {
 				return
 			}
 		}
@@ -20,7 +21,7 @@ func (f Frame) bodies() iter.Seq2[uint64, []byte] {
 
 // Counted is how many of a frame's records its process's counts cover.
 func (f Frame) Counted() (n uint64) {
-	for kind := range f.bodies() {
+	for kind := range bodies(f.payload()) {
 		if kind >= typeCall && kind < typeMarker {
 			n++
 		}
@@ -30,11 +31,10 @@ func (f Frame) Counted() (n uint64) {
 
 // LastMarker finds a frame's last marker without decoding the rest.
 func (f Frame) LastMarker() (m activity.Marker, found bool) {
-	for kind, body := range f.bodies() {
+	for kind, body := range bodies(f.payload()) {
 		if kind == typeMarker {
 			b := fields{rest: body}
-			now := b.time(b.u())
-			m = activity.Marker{Time: now, Calls: now - b.time(b.u()), Work: now - b.time(b.u()), Final: b.u() == 1}
+			m = readMarker(&b)
 			found = b.problem == ""
 		}
 	}

@@ -16,12 +16,13 @@ const prologueFrames = 1 << 16
 // A Prologue stands in for the frames of one process that have been discarded.
 // It keeps what a reader needs from them to start at the next: definitions, and what is open.
 type Prologue struct {
-	decoder *Decoder
-	open    openState
-	shapes  map[uint64][]byte
-	origins []byte
-	codes   []byte // whole records, as are origins and nodes
-	nodes   []byte
+	decoder    *Decoder
+	open       openState
+	shapes     map[uint64][]byte
+	shapeBytes int
+	origins    []byte
+	codes      []byte // whole records, as are origins and nodes
+	nodes      []byte
 }
 
 // NewPrologue returns a Prologue that stands in for nothing yet.
@@ -37,17 +38,19 @@ func (p *Prologue) Absorb(frame Frame) {
 	if !d.follows(frame) {
 		return
 	}
-	for records := (fields{rest: frame.payload()}); len(records.rest) > 0; {
-		whole := records.rest
-		kind := records.u()
-		body := fields{rest: records.take(records.u())}
-		whole = whole[:len(whole)-len(records.rest)]
-		switch {
-		case records.problem != "":
-			d.inStep = false
+	for records := frame.payload(); len(records) > 0; {
+		var body fields
+		kind, rest := body.cut(records)
+		whole := records[:len(records)-len(rest)]
+		switch records = rest; {
+		case body.problem != "":
 		case kind == typeShape:
-			if id := body.u(); id <= maxShapes && len(whole) <= 2*maxText {
-				p.shapes[id] = append(p.shapes[id][:0], whole...)
+			id := body.u()
+			p.shapeBytes += len(whole) - len(p.shapes[id])
+			if id > maxShapes || len(whole) > 2*maxText || p.shapeBytes > maxNameBytes {
+				body.fail("more shapes than the limit")
+			} else {
+				p.shapes[id] = slices.Clone(whole)
 			}
 		case kind == typeCode:
 			p.codes = appendBounded(p.codes, whole)
@@ -56,10 +59,14 @@ func (p *Prologue) Absorb(frame Frame) {
 		case kind == typeGraphNode:
 			p.nodes = appendBounded(p.nodes, whole)
 		case kind == typeProcess:
-			p.shapes, p.origins, p.codes = map[uint64][]byte{}, nil, nil
+			p.shapes, p.shapeBytes, p.origins, p.codes = map[uint64][]byte{}, 0, nil, nil
 			fallthrough
 		case kind < typeCall || kind >= typeEvent:
 			d.record(kind, &body, frame.Sequence())
+		}
+		if body.problem != "" {
+			d.inStep = false
+			return
 		}
 	}
 }
@@ -119,9 +126,8 @@ func (f Frame) MovedAlong(prologues int, buffer Frame) Frame {
 
 // raw copies whole records that have no field coded against another's.
 func (e *Encoder) raw(whole []byte) {
-	for records := (fields{rest: whole}); len(records.rest) > 0; {
-		kind := records.u()
-		e.body = append(e.body, records.take(records.u())...)
+	for kind, body := range bodies(whole) {
+		e.body = append(e.body, body...)
 		e.end(kind)
 	}
 }

@@ -101,10 +101,8 @@ func (s *DeviceScanner) Scan(frame Frame, found func(uuid string, used bool)) {
 	if s.unused == nil {
 		s.unused = map[uint32]string{}
 	}
-	for records := (fields{rest: frame.payload()}); len(records.rest) > 0; {
-		kind := records.u()
-		f := fields{rest: records.take(records.u())}
-		switch {
+	for kind, body := range bodies(frame.payload()) {
+		switch f := (fields{rest: body}); {
 		case kind == typeDevice && len(s.unused) < maxDevices:
 			id, uuid := f.u32(), f.label()
 			s.unused[id] = uuid

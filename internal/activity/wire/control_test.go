@@ -1,0 +1,43 @@
+package wire_test
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/activity/wire"
+)
+
+func TestTheRecordsOfTheModesAreAsTheFormatSpecifies(t *testing.T) {
+	ending := frame(1, 0, record(1, 5, 42, 0, 7, 9, 0, 0, 0, 0, 0, 4),
+		record(50, 1, 2, 1), record(50, 3, 4, 77), record(50, 5),
+		record(24, 20, 5, 6, 0, 7, 40), record(10, 9, 1, 3, 'r', 3), record(53, 2, 'n', 'o'))
+	log, warnings := read(t, recording(ending))
+	assert.Empty(t, warnings)
+	assert.Equal(t, []any{
+		activity.Segment{Time: 5, PID: 42, Earlier: activity.Counts{Made: 9, Dropped: [activity.DropReasons]uint64{activity.DropCollector: 4}}},
+		activity.Pause{Start: 1, End: 2, Reason: activity.PauseSampled}, activity.Pause{Start: 3, End: 4}, activity.Pause{Start: 5},
+		activity.Work{Kind: activity.KindInterval, Start: 10, End: 15, Correlation: 3, Stream: 7, Launches: 40},
+		activity.GraphNode{ID: 9, Origin: &activity.NodeOrigin{Ranges: []activity.NodeRange{{Name: "r", Origin: activity.OriginOp}}}},
+		at.CaptureEnd("no"),
+	}, log.Records)
+	refusal, ended := wire.Frame(ending).TraceEnd()
+	assert.Equal(t, []any{"no", true}, []any{refusal, ended})
+}
+
+func TestRequestsAndReceiptsAreAsTheFormatSpecifies(t *testing.T) {
+	var out bytes.Buffer
+	require.NoError(t, wire.WriteTrace(&out, 100))
+	assert.Equal(t, frame(0, 0, record(54, 100)), out.Bytes())
+	assert.Equal(t, wire.Frame(frame(0, 0, record(55, 7, 3))), wire.Receipt{Records: 7, Frames: 3}.Frame())
+	for body, ahead := range map[string]time.Duration{"\x01\x02": 0, "\x01\x02\x03": 3} {
+		request, ok := wire.Frame(frame(0, 0, record(52, []byte(body)...))).CaptureRequest()
+		assert.True(t, ok)
+		assert.Equal(t, wire.CaptureRequest{Last: 1, PID: 2, Duration: ahead}, request)
+	}
+}
