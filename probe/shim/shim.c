@@ -2,9 +2,11 @@
 #include "shim.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -230,6 +232,19 @@ EXPORT void* dlsym(void* restrict handle, const char* restrict name) {
   if (wrapper != NULL) return wrapper;
   /* This must compile to a jump: RTLD_NEXT and RTLD_DEFAULT mean what they do for the return address. */
   return libc_dlsym()(handle, name);
+}
+
+/* Nsight Compute refuses to start while the driver would load another tool. So the probe leaves it and its programs. */
+__attribute__((constructor)) static void make_way_for_nsight_compute(void) {
+  static const char* const launchers[] = {"ncu", "ncu-ui", "ncu-ui.bin", "nv-nsight-cu-cli"};
+  static const char* const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+  for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+    if (strcmp(program_invocation_short_name, launchers[i]) != 0) continue;
+    for (size_t j = 0; j < sizeof variables / sizeof *variables; j++) {
+      const char* path = getenv(variables[j]);
+      if (path != NULL && strcmp(basename(path), "libgpuspan.so") == 0) unsetenv(variables[j]);
+    }
+  }
 }
 
 /* Python's multiprocessing ends its forked workers with _exit, which runs no atexit handler. */
