@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # fuzz.sh [PARSER...]   fuzzes each named parser, or all, on one core for $FUZZ_SECONDS (600) within 1 GiB of memory
-# The parsers are stream, trace, counters and cubin. The last needs clang++ with libFuzzer.
+# The parsers are stream, spans (the stream, on to its spans), trace, counters and cubin. The last needs clang++ with libFuzzer.
 # A finding in Go lands in the package's testdata/fuzz, where it is a test from then on.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,7 +9,7 @@ cap_mib=1024
 mkdir -p build/fuzz
 
 go_fuzz() { # PACKAGE FUNCTION
-  local program=$PWD/build/fuzz/$2 corpus=$PWD/build/fuzz/corpus
+  local program=$PWD/build/fuzz/${1##*/} corpus=$PWD/build/fuzz/corpus/${1##*/}
   go test -c -fuzz "^$2\$" -o "$program" "$1"
   cd "$1"
   ulimit -d $((cap_mib * 1024))
@@ -17,7 +17,8 @@ go_fuzz() { # PACKAGE FUNCTION
     -test.fuzzcachedir "$corpus"
 }
 
-fuzz_stream() { go_fuzz ./internal/otlp/spans FuzzStream; }
+fuzz_stream() { go_fuzz ./internal/activity/correlate FuzzStream; }
+fuzz_spans() { go_fuzz ./internal/otlp/spans FuzzStream; }
 fuzz_trace() { go_fuzz ./internal/activity/kineto FuzzRead; }
 fuzz_counters() { go_fuzz ./internal/device/counterfile FuzzParse; }
 
@@ -29,10 +30,10 @@ fuzz_cubin() {
   build/fuzz/cubin -max_total_time="$seconds" -rss_limit_mb=$cap_mib -timeout=10 -artifact_prefix=build/fuzz/ build/fuzz/cubins
 }
 
-(($#)) || set -- stream trace counters cubin
+(($#)) || set -- stream spans trace counters cubin
 for parser; do
   if ! declare -F "fuzz_$parser" >/dev/null; then
-    echo "unknown parser $parser; choose from: stream, trace, counters, cubin" >&2
+    echo "unknown parser $parser; choose from: stream, spans, trace, counters, cubin" >&2
     exit 2
   fi
   ("fuzz_$parser")

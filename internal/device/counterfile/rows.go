@@ -30,7 +30,8 @@ func decodeText(data []byte) (string, error) {
 		unmarked = charmap.Windows1252
 	}
 	text, _, err := transform.Bytes(utf.BOMOverride(unmarked.NewDecoder()), data)
-	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\x1a", "").Replace(string(text)), err
+	valid := strings.ToValidUTF8(string(text), "\uFFFD") // nothing checks what follows UTF-8's mark
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\x1a", "").Replace(valid), err
 }
 
 // rows yields the cells of each line that names a field, with the line's number.
