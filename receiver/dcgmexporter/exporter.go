@@ -2,7 +2,6 @@ package dcgmexporter
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/device"
 	"github.com/gpuspan/gpuspan/internal/device/counterfile"
 	"github.com/gpuspan/gpuspan/internal/device/dcgm"
+	"github.com/gpuspan/gpuspan/internal/device/owner"
 	"github.com/gpuspan/gpuspan/internal/device/xid"
 )
 
@@ -39,8 +39,7 @@ func New(config Config, logger *zap.Logger) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	hostName, _ := os.Hostname() // left out if unknown
-	e := &Exporter{Config: config, counters: counters, hostName: cmp.Or(os.Getenv("NODE_NAME"), hostName), logger: logger, served: map[string]bool{}}
+	e := &Exporter{Config: config, counters: counters, hostName: owner.NodeName(), logger: logger, served: map[string]bool{}}
 	if slices.ContainsFunc(counters, func(c counterfile.Counter) bool {
 		return c.Name == counterfile.ClockEventsInWindow || c.Name == counterfile.ClockEventsTotal
 	}) {

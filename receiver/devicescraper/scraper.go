@@ -64,9 +64,8 @@ func New(options Options, set receiver.Settings) (*Scraper, error) {
 	}
 	s := &Scraper{
 		options: options, logger: set.Logger, mb: metadata.NewMetricsBuilder(options.Metrics, set),
-		version: set.BuildInfo.Version, tracker: newTracker(), ledgers: map[string]*xid.Ledger{}, report: report,
+		hostName: owner.NodeName(), version: set.BuildInfo.Version, tracker: newTracker(), ledgers: map[string]*xid.Ledger{}, report: report,
 	}
-	s.hostName, _ = os.Hostname() // left out if unknown
 	if options.Exporter != nil {
 		s.window = options.Exporter.Window
 	}

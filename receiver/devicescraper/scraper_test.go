@@ -75,7 +75,14 @@ func TestEveryFieldBecomesOneMetricInItsOwnUnit(t *testing.T) {
 	}
 }
 
+func TestInAPodTheHostIsTheNode(t *testing.T) {
+	t.Setenv("NODE_NAME", "node-7")
+	gpus := scrape(t, newScraper(&fakeSource{readings: []device.Reading{reading(t, "GPU-a", 1, nil)}}))
+	assert.Equal(t, "node-7", gpus.At(0).Resource().Attributes().AsRaw()["host.name"])
+}
+
 func TestUnknownFactsAreLeftOutOfTheResource(t *testing.T) {
+	t.Setenv("NODE_NAME", "")
 	gpus := scrape(t, newScraper(&fakeSource{readings: []device.Reading{reading(t, "GPU-a", 1, map[device.Field]float64{device.Power: 1})}}))
 	host, err := os.Hostname()
 	require.NoError(t, err)
