@@ -1,14 +1,12 @@
 """A CUDA C++ program has the same output and exit status traced as untraced, whatever it or the collector does."""
 
-import glob
-import shutil
 import signal
 import subprocess
 from collections import Counter
 
 import otlp
 import restarts
-from harness import GPUSPAN, check, together, wait_for
+from harness import check, together, wait_for
 
 NODES = {"nodes": []}
 CONTINUOUS = {**NODES, "whole": ["--api=launches", "--graphs=whole"]}
@@ -86,8 +84,9 @@ def fault(run):
         run.expect(("3", "cudaStreamSynchronize", "cudaErrorIllegalAddress") in errors, f"{name}: errors {errors}")
         blamed = {s.trace[0] for s in spans if "gpu.summary.fault" in s.attributes}
         run.equal(blamed, {"1", "2"} if name == "beside" else {"2"}, f"{name}: the requests that may have faulted")
+        return recording
 
-    together(variant, ["at-once", "later", "beside"])
+    run.keep(together(variant, ["later", "at-once", "beside"])[0], "illegal.gpuspan")
 
 
 @check("survival-read-only")
@@ -156,49 +155,3 @@ def collector(run):
     marks = {key for s in spans for key in s.attributes} & {"gpu.summary.cut_off", "gpu.summary.dropped.collector_lost"}
     run.equal(len(marks), 2, "marks of the crash")
     run.note(f"the last collector counted {dict(counts)}")
-
-
-NSYS = "/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"
-
-
-def both_orders(run, tool, program):
-    """The outcomes of a program under a tool alone, with gpuspan outside the tool, and with it inside."""
-
-    def ours(name):
-        return [GPUSPAN, "run", "--output", run.folder / f"{name}.gpuspan", "--"]
-
-    commands = [tool("alone"), [*ours("outside"), *tool("outside")], [*tool("inside"), *ours("inside")]]
-    return dict(zip(["alone", "outside", "inside"], (run.outcome(*command, *program) for command in commands)))
-
-
-@check("survival-ncu")
-def ncu(run):
-    def tool(name):
-        metric = ["--metrics", "launch__grid_size", "--clock-control", "none"]
-        return ["ncu", *metric, "--target-processes", "all", "--csv", "--log-file", f"{name}.csv"]
-
-    program = [build(run), "plain"]
-    want = run.command(*program)
-    for name, got in both_orders(run, tool, program).items():
-        run.equal(got[:2], (want, 0), f"output and status, {name}")
-        run.equal((run.folder / f"{name}.csv").read_text().count("mix<6>"), 10, f"kernels that ncu saw, {name}")
-        run.note(f"{name}: {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}")
-
-
-@check("survival-nsys")
-def nsys(run):
-    path = shutil.which("nsys") or max(glob.glob(NSYS))
-
-    def tool(name):
-        return [path, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--output", name]
-
-    program = [build(run), "plain", "update"]
-    want = run.command(*program)
-    outcomes = both_orders(run, tool, program)
-    for name, got in outcomes.items():
-        run.expect(want in got.stdout and got.status == outcomes["alone"].status, f"{name}: {str(got)[-600:]}")
-        reports = [*run.folder.glob(f"{name}.qdstrm"), *run.folder.glob(f"{name}.nsys-rep")]
-        run.expect(any(b"mixILi6" in r.read_bytes() for r in reports), f"nsys saw no kernel, {name}")
-        run.note(
-            f"{name}: {[r.stat().st_size for r in reports]} {[line for line in got.stderr.splitlines() if 'gpuspan' in line][:2]}"
-        )

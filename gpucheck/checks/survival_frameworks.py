@@ -5,8 +5,9 @@ import os
 import sys
 
 import otlp
+from harness import PROGRAMS, ROOT, check, python, together
+
 from checks.survival import CONTINUOUS, NODES, OTHER_MODES, TRACE
-from harness import PROGRAMS, ROOT, check, python
 
 CUDA_12 = ROOT / "build/cuda-12"
 
@@ -49,10 +50,12 @@ for name in "torch", "jax":
 
 @check("survival-cuda-12-and-13")
 def two_versions(run):
-    program = python("two_runtimes.py", CUDA_12 / "libcudart.so.12", CUDA_12 / "libcupti.so.12")
-    recording, _ = run.survives(
-        program, NODES, env={"LD_LIBRARY_PATH": f"{CUDA_12}:{os.getenv('LD_LIBRARY_PATH', '')}"}
-    )["nodes"]
-    run.equal(occurrences(run, recording, "BitwiseXor"), 1, "CUDA 13's kernel")
-    memsets = [s.attributes["gpu.memset.bytes"] for s in otlp.spans(run.export(recording)) if s.activity == "memset"]
-    run.expect(777 in memsets, f"CUDA 12's memset is not among {memsets}")
+    env = {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(CUDA_12), os.getenv("LD_LIBRARY_PATH")]))}
+
+    def load(when):
+        recording, _ = run.survives(python("two_runtimes.py", CUDA_12, when), NODES, name=when, env=env)["nodes"]
+        run.equal(occurrences(run, recording, "BitwiseXor"), 1, f"CUDA 13's kernel, {when}")
+        memsets = [s.attributes.get("gpu.memset.bytes") for s in otlp.spans(run.export(recording))]
+        run.expect(777 in memsets, f"CUDA 12's memset is missing, {when}")
+
+    together(load, ["early", "late"])

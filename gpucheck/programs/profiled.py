@@ -30,7 +30,8 @@ def with_torch():
             x.mul_(2)
         graph.replay()
         torch.cuda.synchronize()
-    print(sum("exp_kernel" in event.name for event in profile.events()))
+    kernels = [event.time_range for event in profile.events() if "exp_kernel" in event.name]
+    print(len(kernels), all(0 < k.start < k.end < 60e6 for k in kernels))  # in microseconds from the session's start
     time.sleep(RESUME_TIME)
     with gpuspan.region("after"):
         graph.replay()

@@ -155,3 +155,11 @@ func TestAfterSIGKILLTheCollectorHasWhatWasFlushedAndNoFinalMarker(t *testing.T)
 	}
 	equal(t, "markers come four times a second", shortest < 300e6, true)
 }
+
+// CUPTI keeps each buffer that holds an unfinished record, and before 12.9 it crashes if it is refused another.
+func TestWhenBuffersRunOutRecordsAreDroppedAndCounted(t *testing.T) {
+	const launches = 300_000
+	s := newRig(t, plain).trace(fmt.Sprintf("launch:endless:1:3600000000 launch:queued:%d", launches-1), "STANDIN_CUPTI_VERSION=19")
+	equal(t, "records made", s.counts.Made, 2*launches)
+	equal(t, "some found no buffer", s.counts.Dropped[activity.DropQueueFull] > 0, true)
+}
