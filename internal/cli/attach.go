@@ -73,6 +73,10 @@ func attachment(cmd *cobra.Command, defaults map[string]string) ([]launch.Variab
 	}
 	settings = append(settings, counters...)
 
+	if launch.UnderNsightCompute(cmd.Flags().Args(), os.Getenv) {
+		warn(cmd, "Nsight Compute is profiling this program, so gpuspan stays out of its way")
+		return nil, nil
+	}
 	probe, err := launch.Find()
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ const (
 	feedFrames, feedBytes = 1 << 13, 32 << 20
 	// maxSettling is how long a capture waits for work that was launched in it, since a kernel may never end.
 	maxSettling = 5 * time.Second
-	// patience is how long a probe may stay silent once a capture is due to end.
+	// patience is how long a probe may take to begin a capture, and to end it.
 	patience = 30 * time.Second
 )
 
@@ -26,7 +26,7 @@ var (
 	errBusy   = errors.New("another capture of this process is under way; try again when it has ended")
 	errEnded  = errors.New("the process ended, or left the collector, before the capture was over")
 	errBehind = errors.New("the recording could not be written as fast as the process made it; write it to a faster disk")
-	errSilent = fmt.Errorf("the process has not answered for %v; it may be stopped, or its probe older than the collector", patience)
+	errSilent = fmt.Errorf("the process has not answered for %v; it may be stopped, or have a kernel that does not end", patience)
 )
 
 // A feed carries a tape's new frames to its follower, and never makes the tape wait.
@@ -83,8 +83,6 @@ func (t *Tape) follow(ctx context.Context, duration time.Duration, out io.Writer
 	}
 	defer t.detach()
 
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
 	if f.trace != nil {
 		if err := f.trace(duration); err != nil {
 			return fmt.Errorf("the process cannot be asked to trace (%w); it may be stopped", err)
@@ -93,10 +91,16 @@ func (t *Tape) follow(ctx context.Context, duration time.Duration, out io.Writer
 	} else if f.prologues, err = start.write(out); err != nil {
 		return err
 	}
-	return f.run(ctx, source, timer)
+	return f.run(ctx, source, duration)
 }
 
-func (f *follower) run(ctx context.Context, source *feed, timer *time.Timer) error {
+func (f *follower) run(ctx context.Context, source *feed, duration time.Duration) error {
+	// A probe that is asked to trace has its time from when it begins.
+	begun, timer := f.trace == nil, time.NewTimer(patience)
+	defer timer.Stop()
+	if begun {
+		timer.Reset(duration)
+	}
 	for stop := ctx.Done(); ; {
 		select {
 		case frame, open := <-source.frames:
@@ -107,12 +111,16 @@ func (f *follower) run(ctx context.Context, source *feed, timer *time.Timer) err
 			if done, err := f.take(frame); done {
 				return errors.Join(err, f.failed)
 			}
+			if !begun && !f.due && f.last != nil {
+				begun = true
+				timer.Reset(duration)
+			}
 		case <-stop:
 			stop, f.due = nil, true
 			f.stopTracing()
 			timer.Reset(patience)
 		case <-timer.C:
-			if f.due {
+			if f.due || !begun {
 				return errSilent
 			}
 			f.due = true

@@ -10,6 +10,15 @@ import (
 // A Variable is one entry of an environment.
 type Variable struct{ Name, Value string }
 
+// nsightCompute holds the names of Nsight Compute's programs.
+var nsightCompute = []string{"ncu", "nv-nsight-cu-cli", "ncu-ui"}
+
+// UnderNsightCompute reports whether it is to profile a command, or is around this process. It
+// refuses to start, or sees no kernel, where the driver is told to load any other library.
+func UnderNsightCompute(command []string, getenv func(string) string) bool {
+	return getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != "" || len(command) > 0 && slices.Contains(nsightCompute, filepath.Base(command[0]))
+}
+
 // Variables returns what attaches the probe to a program whose environment
 // getenv reads, keeping what is there. Warnings say what had to be left out.
 func (p Probe) Variables(getenv func(string) string, preload bool) (variables []Variable, warnings []string) {

@@ -34,7 +34,9 @@ type window struct {
 	shapes       map[*activity.Shape]bool
 
 	settled int64
+	// pause is the probe's latest, and pauses are those that wait for the window to open.
 	pause   activity.Pause
+	pauses  []activity.Pause
 	written uint64
 	// counts is the probe's, and early what they were before from.
 	counts, early activity.Counts
@@ -86,6 +88,7 @@ func (w *window) Segment(s activity.Segment) {
 		return
 	}
 	w.shapes, w.settled, w.before = map[*activity.Shape]bool{}, s.Time, wire.NewOpenEvents()
+	s.Earlier = activity.Counts{} // the window's counts are its own
 	w.out.Segment(s)
 	if first && w.bounds.Delay > 0 {
 		w.notice(fmt.Sprintf("the recording was bounded: it starts after its --delay of %v", w.bounds.Delay))
@@ -117,9 +120,16 @@ func (w *window) Clock(c activity.Clock) {
 }
 
 func (w *window) GraphNode(n activity.GraphNode) {
-	if w.fits(recordSize) {
-		w.written++
-		w.out.GraphNode(n)
+	size := recordSize
+	if n.Origin != nil {
+		for _, r := range n.Origin.Ranges {
+			size += recordSize + len(r.Name)
+		}
+	}
+	if w.fits(size) {
+		if w.out.GraphNode(n); n.Origin == nil { // an origin is a definition
+			w.written++
+		}
 	}
 }
 
@@ -133,14 +143,17 @@ func (w *window) Counts(c activity.Counts) { w.counts = c }
 
 func (w *window) Pause(p activity.Pause) {
 	if w.pause = p; w.before == nil {
-		w.writePause()
+		w.writePause(p)
+	} else if p.End > w.from && len(w.pauses) < maxHeld {
+		w.pauses = append(w.pauses, p)
 	}
 }
 
-// writePause writes what is left of the probe's latest pause after the delay's.
-func (w *window) writePause() {
-	if p := w.pause; p.Start != 0 && cmp.Or(p.End, math.MaxInt64) > w.skipped.End && w.fits(recordSize) {
-		w.out.Pause(activity.Pause{Start: max(p.Start, w.skipped.End), End: p.End})
+// writePause writes what is left of one of the probe's pauses after the delay's.
+func (w *window) writePause(p activity.Pause) {
+	if p.Start != 0 && p.Start <= w.to && cmp.Or(p.End, math.MaxInt64) > w.skipped.End && w.fits(recordSize) {
+		p.Start, p.End = max(p.Start, w.skipped.End), min(p.End, w.to)
+		w.out.Pause(p)
 	}
 }
 

@@ -74,7 +74,13 @@ func (w *window) open() {
 		w.out.Pause(w.skipped)
 	}
 	w.began = true
-	w.writePause()
+	for _, p := range w.pauses {
+		if p != w.pause {
+			w.writePause(p)
+		}
+	}
+	w.pauses = nil
+	w.writePause(w.pause)
 	before.Repeat(func(e *activity.Event) {
 		if w.fits(w.sizeOf(e)) {
 			w.write(e)

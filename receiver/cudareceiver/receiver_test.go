@@ -29,9 +29,12 @@ type running struct {
 	telemetry *componenttest.Telemetry
 }
 
-func startReceiver(t *testing.T, next consumer.Traces) running {
+func startReceiver(t *testing.T, next consumer.Traces, changes ...func(*Config)) running {
 	cfg := DefaultConfig()
 	cfg.Endpoint, cfg.MaxSpansPerParent = filepath.Join(at.ShortTempDir(t), "probe.sock"), 1
+	for _, change := range changes {
+		change(&cfg)
+	}
 	telemetry := componenttest.NewTelemetry()
 	r, err := New(cfg, metadata.NewDefaultMetricsBuilderConfig(), metadatatest.NewSettings(telemetry))
 	require.NoError(t, err)
@@ -104,13 +107,5 @@ func TestRefusedSpansAreCountedAndMetricsGoOn(t *testing.T) {
 	require.NoError(t, r.Shutdown(t.Context()))
 	assert.Equal(t, int64(3), r.own("gpu_spans_dropped")["refused"])
 
-	metrics, err := r.Scrape(t.Context())
-	require.NoError(t, err)
-	var launches int64
-	for _, metric := range metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
-		if metric.Name() == "gpu.kernel.launches" {
-			launches = metric.Sum().DataPoints().At(0).IntValue()
-		}
-	}
-	assert.Equal(t, int64(3), launches)
+	assert.Equal(t, int64(3), r.workload("gpu.kernel.launches"))
 }

@@ -43,4 +43,3 @@ func TestOnlyRootCapturesAnotherUsersProcesses(t *testing.T) {
 	assert.Equal(t, []activity.ProcessID{1000}, capture(1000, 0))
 	assert.Empty(t, capture(1000, 2000))
 }
-

@@ -9,11 +9,14 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 	"github.com/gpuspan/gpuspan/internal/device/owner"
 	"github.com/gpuspan/gpuspan/internal/flight"
+	"github.com/gpuspan/gpuspan/internal/otlp/spans"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
 // A holder keeps records that it has not passed on yet.
 type holder interface{ Held() uint64 }
+
+var _ holder = (*spans.Builder)(nil)
 
 // A stream is one connection. It gives each process a join of its own.
 type stream struct {
