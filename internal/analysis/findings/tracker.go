@@ -151,15 +151,15 @@ func (t *Tracker) cell(w *correlate.Work, l *Ledger) (c *cell, first bool) {
 	if w.Kind != activity.KindKernel || w.Shape == nil || w.Shape.Kernel == nil {
 		return nil, false
 	}
-	var by *op
+	var by *correlate.Range
 	if w.Captured != nil || w.Call.Stack != nil {
-		by = t.op(w.Op())
+		by = w.Op()
 	}
 	cached := t.cells.Slot(w.Shape)
-	if cached.ledger == l && cached.cell.op == by && cached.cell.device == uint64(w.Device) {
+	if cached.ledger == l && cached.cell.device == uint64(w.Device) && cached.cell.op.is(by) {
 		return cached.cell, false
 	}
-	key := cellKey{w.Shape, by, uint64(w.Device)}
+	key := cellKey{w.Shape, t.op(by), uint64(w.Device)}
 	if c = l.index[key]; c != nil {
 		*cached = ledgerCell{l, c}
 		return c, false
@@ -192,4 +192,12 @@ func (t *Tracker) op(r *correlate.Range) *op {
 		}
 	}
 	return t.lastOp
+}
+
+// is reports whether Tracker.op would return o for a range, without hashing its name. Either may be nil.
+func (o *op) is(r *correlate.Range) bool {
+	if r == nil || !r.Op {
+		return o == nil
+	}
+	return o != nil && o.opName == opName{r.Name, r.Domain}
 }
