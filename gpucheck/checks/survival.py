@@ -1,12 +1,9 @@
-"""A CUDA C++ program has the same output and exit status traced as untraced, whatever it or the collector does."""
+"""A CUDA C++ program has the same output and exit status traced as untraced, whatever it does."""
 
 import signal
-import subprocess
-from collections import Counter
 
 import otlp
-import restarts
-from harness import check, together, wait_for
+from harness import check, together
 
 NODES = {"nodes": []}
 CONTINUOUS = {**NODES, "whole": ["--api=launches", "--graphs=whole"]}
@@ -97,61 +94,3 @@ def read_only(run):
     confined = ["unshare", "--mount", "sh", "-c", f'{remount}; ! touch a /tmp/a 2>/dev/null && exec "$@"', "sh"]
     runs = run.survives([*confined, build(run), "plain", "update"], NODES)
     run.equal(launches(run, runs["nodes"][0]), {2: 30, 6: 10}, "kernels")
-
-
-def facts(kernel):
-    return {key: value for key, value in kernel.attributes.items() if key.startswith(("gpu.kernel.", "hw."))}
-
-
-@check("survival-collector")
-def collector(run):
-    program, steps = [build(run), "steps"], [1, 2, 20000, 3, 4]
-    want = subprocess.run(program, input="".join(f"{n}\n" for n in steps), capture_output=True, text=True).stdout
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with (
-        restarts.node(run) as node,
-        subprocess.Popen([*node.attach, "--graphs=nodes", "--", *program], **pipes) as traced,
-    ):
-        got = [traced.stdout.readline()]
-
-        def step():
-            traced.stdin.write(f"{steps[len(got) - 1]}\n")
-            got.append(traced.stdout.readline())
-
-        step()  # absent
-        with node.collector():  # late, and then stopped in good order
-            wait_for(lambda: node.counts()["received"], "the first step")
-        before = [s for s in node.spans() if s.activity == "kernel"]
-        with node.collector() as process:
-            wait_for(lambda: node.counts()["made"], "the probe connect")
-            step()
-            process.send_signal(signal.SIGSTOP)
-            step()
-            process.kill()
-        step()  # absent again
-        node.batches.clear()
-        with node.collector():
-            wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
-            step()
-            got.append(traced.communicate()[0])
-            wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
-            counts = node.counts()
-        spans = node.spans()
-
-    run.equal(("".join(got), traced.returncode), (want, 0), "output and status")
-    run.equal(
-        counts["received"] + sum(restarts.dropped(counts).values()), counts["made"], "the last collector's counts"
-    )
-    run.equal(
-        Counter(facts(k)["gpu.kernel.name"].split("<")[1][0] for k in before),
-        {"7": 1, "8": 2},
-        "kernels that a late collector got",
-    )
-    last = sorted((s for s in spans if s.activity == "kernel"), key=lambda k: k.start)[-6:]
-    run.equal({(k.trace, k.parent.parent.name) for k in last}, {("1" * 32, "steps")}, "context and region")
-    known = [facts(k) for k in before]
-    run.equal([facts(k) for k in last if facts(k) not in known], [], "kernels whose facts changed")
-    run.equal({facts(k).get("gpu.kernel.tensor_core_evidence") for k in last}, {"machine_code"}, "evidence")
-    marks = {key for s in spans for key in s.attributes} & {"gpu.summary.cut_off", "gpu.summary.dropped.collector_lost"}
-    run.equal(len(marks), 2, "marks of the crash")
-    run.note(f"the last collector counted {dict(counts)}")

@@ -49,6 +49,9 @@ func (r rig) serve(listener net.Listener, settings ...string) *collector {
 		encoder.Property(activity.Property{Kind: activity.Setting, Key: settings[i], Value: settings[i+1]})
 	}
 	encoder.Close()
+	if r.asking > 0 {
+		check(r.T, wire.WriteTrace(offer, r.asking))
+	}
 
 	c := &collector{T: r.T, listener: listener}
 	r.Cleanup(c.kill)

@@ -68,13 +68,15 @@ type rig struct {
 	*testing.T
 	build    *build
 	endpoint string
+	// asking is how long its collectors ask each probe to trace for, as soon as it connects.
+	asking time.Duration
 }
 
 func newRig(t *testing.T, b *build) rig {
 	t.Helper()
 	t.Parallel()
 	b.make(t)
-	return rig{t, b, filepath.Join(shortTempDir(t), "probe.sock")}
+	return rig{T: t, build: b, endpoint: filepath.Join(shortTempDir(t), "probe.sock")}
 }
 
 func eachBuild(t *testing.T, test func(rig)) {

@@ -5,20 +5,27 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
-// modes are the settings under which a program must behave as it does untraced.
-var modes = map[string][]string{
-	"continuous": {"GPUSPAN_API=all", "GPUSPAN_GRAPHS=nodes"},
-	"sampled":    {"GPUSPAN_MODE=sampled", "GPUSPAN_SHARE=0.5", "GPUSPAN_GRAPHS=sampled"},
-	"on_demand":  {"GPUSPAN_MODE=on_demand"},
-	"light":      {"GPUSPAN_MODE=light"},
-}
-
+// eachMode runs a test with each mode's variables.
 func eachMode(t *testing.T, test func(r rig, env []string)) {
 	t.Parallel()
-	for mode, env := range modes {
-		t.Run(mode, func(t *testing.T) { test(newRig(t, plain), append([]string{shim}, env...)) })
+	for name, mode := range map[string]struct {
+		env    string
+		asking time.Duration
+	}{
+		"continuous":              {env: "GPUSPAN_API=all GPUSPAN_GRAPHS=nodes"},
+		"sampled":                 {env: "GPUSPAN_MODE=sampled GPUSPAN_SHARE=0.5 GPUSPAN_GRAPHS=sampled"},
+		"on_demand, idle":         {env: "GPUSPAN_MODE=on_demand"},
+		"on_demand, in a capture": {env: "GPUSPAN_MODE=on_demand", asking: time.Hour},
+		"light":                   {env: "GPUSPAN_MODE=light"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, plain)
+			r.asking = mode.asking
+			test(r, append(strings.Fields(mode.env), shim))
+		})
 	}
 }
 
@@ -39,7 +46,7 @@ func (r rig) outcome(start func(string, ...string) *program, script string, env 
 func unattended(*program) {}
 
 func TestAProgramEndsAsItDoesUntraced(t *testing.T) {
-	work := "context:" + traceparent(1) + " push:step launch:a:50 capture launch:node instantiate replay:3 sync pop say:worked "
+	work := "context:" + traceparent(1) + " capture launch:node instantiate flush push:step launch:a:50 replay:3 sync pop say:worked "
 	request := "request-end:" + traceparent(1) + " say:worked "
 	for name, scene := range map[string]struct{ script, ending string }{
 		"fork":                     {work + "launch:a:50 fork [ say:child ] fork [ _exit:0 ] launch:b sync exit:3", "exit status 3"},
