@@ -59,7 +59,7 @@ func (j *Join) drain(now, orphanBefore, workBefore int64) (settled int64) {
 
 // applyEvents takes all threads' events in one order, since loans and ranges cross threads.
 func (j *Join) applyEvents(before int64) {
-	order, done := j.sorter.order(j.events.times), 0
+	order, done, longTexts := j.sorter.order(j.events.times), 0, j.eventWeight > j.events.len()
 	for ; done < len(order) && j.events.times[order[done]] < before; done++ {
 		e := &j.events.records[order[done]]
 		j.eventWeight -= weight(e)
@@ -69,7 +69,9 @@ func (j *Join) applyEvents(before int64) {
 			j.scopes.weight = 0
 		}
 	}
-	j.events.remove(order[:done])
+	if j.events.remove(order[:done]); longTexts {
+		j.events.scrub()
+	}
 }
 
 func (j *Join) resolveCalls(before int64) {
@@ -138,10 +140,14 @@ func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
 	j.held.remove(order[:done])
 
 	settled = before
+	var found uint32
 	for i := range j.held.records {
 		h := &j.held.records[i]
+		if found != 0 && h.Correlation == found { // a graph's nodes share their call
+			continue
+		}
 		if l := j.launches.of(&h.Work); l != nil {
-			settled = min(settled, l.Start)
+			settled, found = min(settled, l.Start), h.Correlation
 		} else {
 			settled = min(settled, h.Start)
 		}

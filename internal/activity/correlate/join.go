@@ -139,7 +139,7 @@ func (j *Join) Call(c *activity.Call) {
 // Work implements activity.Sink.
 func (j *Join) Work(w *activity.Work) {
 	h := j.held.push(w.Start)
-	if h.Work = *w; w.Node != 0 && w.Kind != activity.KindGraph {
+	if h.Work, h.origin = *w, nil; w.Node != 0 && w.Kind != activity.KindGraph {
 		h.origin = j.graphs.origins.get(w.Node)
 	}
 	j.heard(w.End, j.held.len())

@@ -3,6 +3,7 @@ package correlate
 import (
 	"maps"
 	"math"
+	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
@@ -29,13 +30,16 @@ type launches struct {
 	head, tail uint32
 	slots      []uint32 // positions, checked on use
 	spill      map[uint32]uint32
-	// stragglers left the ring while work may yet come: they were captured into a graph, or are still running.
-	stragglers map[uint32]*launch
-	latest     uint32 // id
+	// stragglers left the ring with no work yet: captured into a graph, or still running.
+	// replays are launches of graphs that left it, of which more nodes may come.
+	stragglers, replays map[uint32]*launch
+
+	latest, sweptAt uint32 // ids
+	sweptBefore     int64
 }
 
 func newLaunches() launches {
-	return launches{spill: map[uint32]uint32{}, stragglers: map[uint32]*launch{}}
+	return launches{spill: map[uint32]uint32{}, stragglers: map[uint32]*launch{}, replays: map[uint32]*launch{}}
 }
 
 func (ls *launches) len() int { return int(ls.tail - ls.head) }
@@ -96,6 +100,9 @@ func (ls *launches) find(id uint32) *launch {
 			return l
 		}
 	}
+	if l := ls.replays[id]; l != nil {
+		return l
+	}
 	return ls.stragglers[id]
 }
 
@@ -120,15 +127,17 @@ func (ls *launches) endOfOldest(count int) int64 {
 }
 
 // forget drops calls that returned before a time, and at least so many of the oldest.
-// Launches whose work came by node stay until graphsBefore, and those with no work yet
+// Launches whose work came by node stay until replaysBefore, and those with no work yet
 // until stragglersBefore, but not until their ids come round again.
-func (ls *launches) forget(before, graphsBefore, stragglersBefore int64, excess int) {
+func (ls *launches) forget(before, replaysBefore, stragglersBefore int64, excess int) {
 	keep := ls.len() - excess
 	for l := ls.at(ls.head); l != nil && (l.End < before || ls.len() > keep); l = ls.at(ls.head) {
 		if len(ls.spill) > 0 && ls.spill[l.Correlation] == ls.head {
 			delete(ls.spill, l.Correlation)
 		}
-		if awaited := l.byNode || !l.answered && l.Function.Launches() && l.Result == 0; awaited && len(ls.stragglers) < maxStragglers {
+		if l.byNode && l.End >= replaysBefore && len(ls.replays) < maxStragglers {
+			ls.replays[l.Correlation] = new(*l)
+		} else if !l.answered && l.Function.Launches() && l.Result == 0 && len(ls.stragglers) < maxStragglers {
 			ls.stragglers[l.Correlation] = new(*l)
 		}
 		*l = launch{}
@@ -137,12 +146,18 @@ func (ls *launches) forget(before, graphsBefore, stragglersBefore int64, excess 
 	if len(ls.ring) >= roomy && ls.len() < len(ls.ring)/16 {
 		ls.resize(len(ls.ring) / 2)
 	}
+	maps.DeleteFunc(ls.replays, func(_ uint32, l *launch) bool { return l.End < replaysBefore })
+	ls.sweep(stragglersBefore)
+}
+
+// sweep does its work only now and then, since capturing graphs leaves thousands of stragglers.
+func (ls *launches) sweep(before int64) {
+	const quarter = 1 << 30 // of all ids
 	if len(ls.stragglers) == maxStragglers {
-		stragglersBefore = max(stragglersBefore, median(ls.stragglers, func(l *launch) int64 { return l.End })+1)
+		before = max(before, median(ls.stragglers, func(l *launch) int64 { return l.End })+1)
+	} else if before/int64(time.Minute) == ls.sweptBefore/int64(time.Minute) && ls.latest/(quarter/4) == ls.sweptAt/(quarter/4) {
+		return
 	}
-	maps.DeleteFunc(ls.stragglers, func(id uint32, l *launch) bool {
-		const quarter = 1 << 30
-		behind := ls.latest - id
-		return l.End < stragglersBefore || l.byNode && l.End < graphsBefore || behind >= 2*quarter && behind < 3*quarter
-	})
+	ls.sweptBefore, ls.sweptAt = before, ls.latest
+	maps.DeleteFunc(ls.stragglers, func(id uint32, l *launch) bool { return l.End < before || (ls.latest-id)/quarter == 2 })
 }

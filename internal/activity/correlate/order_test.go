@@ -157,3 +157,17 @@ func TestUnfinishedWorkHasTheScopeOfItsCallOrElseOfItsThread(t *testing.T) {
 	o.join.Unfinished(activity.Unfinished{Launched: 4 * ms, Thread: 1})
 	assert.Equal(t, []string{"span1 on 1", "span2 on 1"}, o.unfinished)
 }
+
+func TestAGraphsNodesThatComeALittleLateStillFindTheirLaunch(t *testing.T) {
+	s, o := start()
+	call := s.NewCall("cudaGraphLaunch", 1, ms, 2*ms)
+	s.Call(call)
+	for node := range uint64(2) {
+		kernel := s.NewKernel("k", call, 3*ms, 4*ms)
+		kernel.Node = node + 1
+		s.Work(kernel)
+		s.Settle(250 * ms * int64(node+1))
+	}
+	require.Len(t, o.work, 2)
+	assert.True(t, o.work[1].Launched())
+}

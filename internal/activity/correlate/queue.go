@@ -18,12 +18,15 @@ type queue[T any] struct {
 
 func (q *queue[T]) len() int { return len(q.records) }
 
-// push returns the place for a record, which is zero.
+// push returns the place for a record, which must be filled whole.
 func (q *queue[T]) push(time int64) *T {
 	n := len(q.records)
 	q.records, q.times = slices.Grow(q.records, 1)[:n+1], append(q.times, time)
 	return &q.records[n]
 }
+
+// scrub lets go of all that removed records point to.
+func (q *queue[T]) scrub() { clear(q.records[len(q.records):cap(q.records)]) }
 
 // remove takes out the records at some indexes. The rest stay in order of arrival.
 func (q *queue[T]) remove(indexes []uint64) {
@@ -38,7 +41,6 @@ func (q *queue[T]) remove(indexes []uint64) {
 			kept++
 		}
 	}
-	clear(q.records[kept:])
 	q.records, q.times = q.records[:kept], q.times[:kept]
 	if cap(q.records) >= roomy && had < cap(q.records)/8 {
 		q.records, q.times = append([]T(nil), q.records...), append([]int64(nil), q.times...)

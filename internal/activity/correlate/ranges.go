@@ -132,18 +132,23 @@ func (s *scopes) endRange(id uint64, time int64, unfinished bool) {
 		return
 	}
 	delete(s.started, id)
-	if !r.task {
-		if t := s.threads[r.Thread]; t != nil && t.remove(r) {
-			s.weight += t.changed(time)
-		}
-	} else {
+	// Most ranges are open on no thread but their own, and a server can have hundreds of others.
+	s.leave(s.find(r.Thread), r, time)
+	if r.holders > 0 {
 		for _, t := range s.threads {
-			if t.region != nil && t.remove(r) {
-				s.weight += t.changed(time)
+			if t.region != nil {
+				s.leave(t, r, time)
 			}
 		}
 	}
 	s.close(r, time, unfinished)
+}
+
+func (s *scopes) leave(t *thread, r *Range, time int64) {
+	if t != nil && t.remove(r) {
+		r.holders--
+		s.weight += t.changed(time)
+	}
 }
 
 // abandon clears a thread. Its pushed ranges end there; others can still end by their ids.

@@ -44,10 +44,11 @@ type Range struct {
 	// Batch is nil unless the region serves requests.
 	Batch *Batch
 
-	depth  uint32 // on its domain's stack; 0 unless it was pushed
-	weight uint16 // of the event that opened it
-	task   bool   // follows a task rather than a thread
-	parent *Range // of a task's region
+	depth   uint32 // on its domain's stack; 0 unless it was pushed
+	weight  uint16 // of the event that opened it
+	task    bool   // follows a task rather than a thread
+	holders int32  // no fewer than the threads that have a task's region open
+	parent  *Range // of a task's region
 	// For a traceparent range: the context that it names, and the SDK's context that it hides.
 	context, hides *Context
 }

@@ -88,6 +88,7 @@ func TestRegionsFollowTheirTask(t *testing.T) {
 	s.Do(activity.SetRegion, 2, 5*ms, 2)
 	s.Push(2, 6*ms, 1, "op")
 	s.Launch("moved", 2, 7*ms, 1)
+	s.Do(activity.SetRegion, 1, 7*ms, 1)
 	s.Do(activity.RangeEnd, 1, 8*ms, 1)
 	s.Launch("outlives its parent", 2, 9*ms, 1)
 	s.Close()

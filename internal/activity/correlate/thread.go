@@ -104,13 +104,19 @@ func (t *thread) top(domain string) *Range {
 
 // setRegion swaps one task's regions for another's.
 func (t *thread) setRegion(region *Range) {
-	t.open = slices.DeleteFunc(t.open, func(r *Range) bool { return r.task })
+	t.open = slices.DeleteFunc(t.open, func(r *Range) bool {
+		if r.task {
+			r.holders--
+		}
+		return r.task
+	})
 	t.region, t.stale = region, true
 	for r, n := region, 0; r != nil && n < maxOpenRanges; r, n = r.parent, n+1 {
 		if r.Open {
 			// Outer regions come second, so they go before those of the same start.
 			i, _ := slices.BinarySearchFunc(t.open, r.Start, func(o *Range, start int64) int { return cmp.Compare(o.Start, start) })
 			t.open = slices.Insert(t.open, i, r)
+			r.holders++
 		}
 	}
 }
