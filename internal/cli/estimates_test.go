@@ -88,7 +88,9 @@ func TestLightRecordingsClaimNoKernelsAndNoIdleTime(t *testing.T) {
 	})
 	stdout, stderr, _ := commandOutput("regions", path)
 	assert.Regexp(t, `step +1 +9.00 ms( +-)+\n`, stdout)
-	assert.Contains(t, stderr, "--mode light times only graph launches and intervals")
+	assert.Regexp(t, `^.*--mode light times only graph launches and intervals.*\n$`, stderr)
+	_, stderr, _ = commandOutput("kernels", path)
+	assert.NotContains(t, stderr, "--graphs")
 	stdout, _, _ = commandOutput("export", path, "--format", "perfetto")
 	assert.Contains(t, stdout, `"interval"`)
 }

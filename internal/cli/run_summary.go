@@ -56,10 +56,7 @@ func summarise(cmd *cobra.Command, path string) error {
 	if err := readInputs(cmd, []string{path}, observe); err != nil {
 		return err
 	}
-	light := slices.ContainsFunc(processes, estimate.Light)
-	if !light {
-		warn(cmd, kernels.Warnings()...)
-	}
+	warn(cmd, kernels.Warnings()...)
 	say(cmd, "recorded %s (%s)", path, terminal.Bytes(info.Size()))
 	if totals == (runTotals{}) {
 		say(cmd, "no CUDA activity was seen: %s", whyNone(processes))
@@ -68,6 +65,7 @@ func summarise(cmd *cobra.Command, path string) error {
 	if slices.ContainsFunc(processes, estimate.SampledTime) {
 		cmd.PrintErrln("  in the time that was traced:")
 	}
+	light := slices.ContainsFunc(processes, estimate.Light)
 	if !light {
 		cmd.PrintErrf("  %s, %d failed\n", terminal.Count(totals.calls, "CUDA call"), totals.failed)
 	}

@@ -13,17 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 )
 
-func TestRunEndsWithTheTopKernels(t *testing.T) {
+func summaryOf(t *testing.T, play func(*at.Script)) string {
 	file := bytes.NewBuffer(wire.Preamble())
-	e := wire.NewEncoder(file, 1)
-	e.Segment(activity.Segment{Time: 1})
-	for i := range int64(12) {
-		e.Work(&activity.Work{Start: 100, End: 100 + i, Shape: &activity.Shape{Kernel: activity.NewKernel(fmt.Sprint("takes_", i, "_ns"))}})
-	}
-	e.Close()
+	s := at.Start(wire.NewEncoder(file, 1))
+	play(s)
+	s.Finish(10 * at.S)
 	path := filepath.Join(t.TempDir(), "test.gpuspan")
 	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
 
@@ -33,6 +31,30 @@ func TestRunEndsWithTheTopKernels(t *testing.T) {
 	cmd.SetErr(&stderr)
 	require.NoError(t, summarise(cmd, path))
 	assert.Empty(t, stdout.String())
-	assert.Regexp(t, `(?s)12 kernels, 66 ns.*takes_11_ns.*takes_2_ns.*gpuspan kernels `, stderr.String())
-	assert.NotContains(t, stderr.String(), "takes_1_ns")
+	return stderr.String()
+}
+
+func TestRunEndsWithTheTopKernels(t *testing.T) {
+	text := summaryOf(t, func(s *at.Script) {
+		for i := range int64(12) {
+			s.Launch(fmt.Sprint("takes_", i, "_ns"), 1, at.Ms, i)
+		}
+	})
+	assert.Regexp(t, `(?s)12 kernels, 66 ns.*takes_11_ns.*takes_2_ns.*gpuspan kernels `, text)
+	assert.NotContains(t, text, "takes_1_ns")
+}
+
+func TestRunsSummarySaysWhatItsModeSaw(t *testing.T) {
+	text := summaryOf(t, func(s *at.Script) { at.Server{Share: 0.1, ByNodeEvery: 5}.Run(s, 10*at.S) })
+	assert.Regexp(t, `(?s)in the time that was traced:.*~\S+ s .*gemm.*~ estimated from a sample`, text)
+
+	text = summaryOf(t, func(s *at.Script) {
+		s.Set("mode", "light")
+		s.Interval(1, at.Ms, 3*at.Ms, 20)
+	})
+	assert.Contains(t, text, "1 interval, 3.00 ms on the GPU")
+	assert.NotContains(t, text, "CUDA call")
+
+	text = summaryOf(t, func(s *at.Script) { s.Pause(activity.Pause{Start: 1, Reason: activity.PauseIdle}) })
+	assert.Contains(t, text, "launched nothing in the time that was traced")
 }

@@ -13,9 +13,10 @@ const (
 	MaxName = 256
 	// TopKernels is how many kernels a summary lists.
 	TopKernels = 5
-	// TopKernelsBytes bounds the size of their names in OTLP, and EstimateBytes all that PutEstimate adds.
+	// TopKernelsBytes bounds the size of their names in OTLP.
 	TopKernelsBytes = TopKernels * MaxName
-	EstimateBytes   = 900 + TopKernelsBytes
+	// EstimateBytes bounds what PutEstimate adds.
+	EstimateBytes = 900 + TopKernelsBytes
 )
 
 // keys are the attributes for some work's totals.

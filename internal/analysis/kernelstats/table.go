@@ -65,7 +65,9 @@ func (t *Table) Launches() (n int64) {
 func (t *Table) Warnings() []string {
 	var graphs int64
 	for _, o := range t.processes {
-		graphs += o.wholeGraphs + o.unseen()
+		if !estimate.Light(o.process) { // which has a warning of its own
+			graphs += o.wholeGraphs + o.unseen()
+		}
 	}
 	if graphs == 0 {
 		return nil

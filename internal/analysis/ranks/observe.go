@@ -81,6 +81,9 @@ func (p *process) Work(w *correlate.Work) {
 	}
 }
 
+// Interval implements correlate.IntervalObserver. Like a graph traced whole, it makes the split unknown.
+func (p *process) Interval(w *correlate.Work) { p.Work(w) }
+
 // operation prefers PyTorch's name for a collective, since NCCL can give one kernel's name to any operation.
 func operation(w *correlate.Work) string {
 	for _, s := range [...]*correlate.Stack{w.Captured, w.Call.Stack} {

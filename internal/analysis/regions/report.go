@@ -136,6 +136,9 @@ func (r *Report) HasCalls() bool {
 
 // Warnings says what the probe was told to leave out.
 func (r *Report) Warnings() (warnings []string) {
+	if !slices.ContainsFunc(r.Timeline.Processes, func(p *timeline.Process) bool { return !estimate.Light(p.Process) }) {
+		return nil // that mode has a warning of its own, and these settings do not apply to it
+	}
 	for _, p := range r.Timeline.Processes {
 		if api := p.Property(activity.Setting, "api"); api != "" && api != "all" {
 			warning := fmt.Sprintf("recorded with --api %s, so other CUDA calls are not counted; to count all, record with --api all", api)
