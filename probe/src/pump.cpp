@@ -24,9 +24,16 @@ constexpr uint64_t kStallTime = kSecond;
 constexpr uint64_t kDrainTime = 8 * kSecond;
 constexpr uint64_t kAwaitTime = 10 * kSecond;
 
+// Each sets a variable in the programs that it starts.
+const char* Nsight() {
+  if (!Environment("NSYS_PROFILING_SESSION_ID").empty()) return "Nsight Systems";
+  return Environment("NV_COMPUTE_PROFILER_PERFWORKS_DIR").empty() ? nullptr : "Nsight Compute";
+}
+
 }  // namespace
 
 std::string Pump::Start() {
+  if (const char* tool = Nsight()) return std::string(tool) + " is profiling this program, and CUPTI serves one tool";
   if (std::string problem = settings_.ReadEnvironment(); !problem.empty()) return problem;
   if (std::string problem = libraries_.LoadDriver(); !problem.empty()) return problem;
   if (link_.Connect() && !settings_.Complete()) settings_.Accept(link_.ReadOffer(Now() + kOfferTime));
@@ -38,7 +45,11 @@ std::string Pump::Start() {
 }
 
 std::unique_ptr<Source> Pump::MakeSource() {
-  const Source::Parts parts{libraries_, settings_, encoder_, threads_, devices_, [this] { ReadEvents(); }};
+  const auto read_events = [this] { ReadEvents(); };
+  const auto open_segment = [this] { OpenSegment(); };
+  const auto mark = [this] { Mark(false); };
+  const Source::Parts parts{libraries_, settings_,    encoder_,    threads_,     devices_,
+                            outbox_,    open_events_, read_events, open_segment, mark};
   if (settings_.mode() == Mode::kLight) return std::make_unique<LightSource>(parts);
   LightSource::Decline();
   return std::make_unique<CuptiSource>(parts, calls_);
@@ -82,7 +93,8 @@ void Pump::Loop() {
 
     const uint64_t now = Now();
     const bool flowing = outbox_.Pending() && now - last_moved < kPollPeriod;
-    pump_bell.Wait(std::min({flowing ? kMillisecond : kPollPeriod, patience, next_marker - std::min(next_marker, now)}));
+    pump_bell.Wait(
+        std::min({flowing ? kMillisecond : kPollPeriod, patience, next_marker - std::min(next_marker, now)}));
   }
 }
 

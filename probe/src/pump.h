@@ -47,7 +47,9 @@ class Pump {
   void Drain();
 
   OpenEvents& open_events_;
-  const EventHandler write_event_ = [this](const Event& event, std::string_view text) { events_.Write(event, text); };
+  const EventHandler write_event_ = [this](const Event& event, std::string_view text) {
+    if (source_->Admit(event)) events_.Write(event, text);
+  };
   Libraries libraries_;
   Settings settings_;
   Facts facts_;

@@ -6,6 +6,7 @@
 
 #include "cuda/devices.h"
 #include "cuda/libraries.h"
+#include "events/open_events.h"
 #include "settings.h"
 #include "stream/encoder.h"
 #include "stream/thread_names.h"
@@ -23,8 +24,12 @@ class Source {
     Encoder& encoder;
     ThreadNames& threads;
     Devices& devices;
+    Outbox& outbox;
+    const OpenEvents& open_events;
     // Writes the threads' events so far. Read and Flush must call it.
     std::function<void()> read_events;
+    // For Read alone. The first calls Repeat, and the second Flush.
+    std::function<void()> open_segment, mark;
   };
 
   virtual ~Source() = default;
@@ -34,6 +39,9 @@ class Source {
 
   // Undoes Start, after a failure.
   virtual void Stop() = 0;
+
+  // Sees each of the threads' events, and returns whether the stream is to carry it.
+  virtual bool Admit(const Event& /*event*/) { return true; }
 
   // A segment has opened: writes again what it must hold, such as notices.
   virtual void Repeat() = 0;

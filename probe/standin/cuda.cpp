@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "abi/driver.h"
+#include "cuda_graphs.h"
 #include "os/os.h"
 #include "standin.h"
 
@@ -28,25 +29,19 @@ using gpuspan::driver::Attribute;
 
 constexpr int kNotInitialized = 3;
 constexpr int kInvalidDevice = 101;
+constexpr uint32_t kIllegalAddress = 700;
 constexpr uint64_t kLaunchDelay = 2000;
 
 std::atomic<Tool*> tool{nullptr};
 std::atomic<uint32_t> last_correlation{0};
 std::atomic<bool> initialised{false};
-std::atomic<uint32_t> graphs{0};
+std::atomic<bool> has_context{false}, faulted{false}, failing{false};
 std::atomic<int> captures{0};
 std::vector<int>& visible = *new std::vector<int>;
 
 std::mutex timeline;
 std::map<uint32_t, uint64_t>& busy_until = *new std::map<uint32_t, uint64_t>;
 
-// Each thread has one graph: the latest that it captured.
-struct Graph {
-  bool capturing = false, traced_whole = false;
-  uint64_t id = 0;
-  std::vector<Work> nodes;
-};
-thread_local Graph graph;
 thread_local uint32_t current_device = 0;
 thread_local bool in_runtime = false;
 
@@ -54,7 +49,9 @@ void Queue(Work work) {
   {
     const std::scoped_lock lock(timeline);
     work.start = std::max(Now() + kLaunchDelay, busy_until[work.device]);
-    busy_until[work.device] = work.start + work.duration;
+    faulted = faulted || work.faults;
+    if (faulted) work.duration = UINT64_MAX - work.start;
+    if (!faulted) busy_until[work.device] = work.start + work.duration;
   }
   if (Tool* watching = tool) watching->Queued(work);
 }
@@ -66,53 +63,18 @@ void Synchronize(uint32_t device) {
   while (Now() < until) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
-void Capture(Work work) {
-  work.node = graph.id << 32 | graph.nodes.size();
-  graph.nodes.push_back(work);
-  if (Tool* watching = tool) watching->NodeMade(work.node, 0);
-}
-
-void Instantiate() {
-  Tool* watching = tool;
-  graph.id = ++graphs;
-  graph.traced_whole = watching != nullptr && watching->TracesWholeGraphs();
-  for (Work& work : graph.nodes) {
-    const uint64_t original = work.node;
-    work.node = graph.id << 32 | (original & UINT32_MAX);
-    if (watching == nullptr) continue;
-    watching->NodeMade(work.node, 0);
-    watching->NodeMade(work.node, original);
-  }
-}
-
-void LaunchGraph(Work launch) {
-  Tool* watching = tool;
-  if (watching == nullptr || !watching->TracesWholeGraphs()) {
-    for (Work work : graph.nodes) {
-      work.correlation = launch.correlation;
-      Queue(work);
-    }
-    return;
-  }
-  // The real one crashes here too.
-  if (!graph.traced_whole) abort();
-  launch.kind = Kind::kGraph;
-  launch.node = graph.id;
-  launch.duration = 0;
-  for (const Work& work : graph.nodes) launch.duration += work.duration;
-  Queue(launch);
-}
-
 void Perform(Function function, const Work& work) {
-  if (function <= kMemset) (graph.capturing ? Capture : Queue)(work);
+  if (function != kGetDevice) has_context = true;
+  if (function <= kMemset) (graphs::Capturing() ? graphs::Capture : Queue)(work);
   if (function == kSynchronize) Synchronize(work.device);
-  if (function == kBeginCapture) graph = {true, false, ++graphs, {}};
   if (function == kBeginCapture) captures++;
+  if (function == kBeginCapture) graphs::BeginCapture();
   if (function == kEndCapture) captures--;
-  if (function == kEndCapture) graph.capturing = false;
-  if (function == kGraphAddNode) Capture(work);
-  if (function == kInstantiate) Instantiate();
-  if (function == kGraphLaunch) LaunchGraph(work);
+  if (function == kEndCapture) graphs::EndCapture();
+  if (function == kGraphAddNode) graphs::Capture(work);
+  if (function == kInstantiate) graphs::Instantiate();
+  if (function == kGraphUpdate) graphs::Update();
+  if (function == kGraphLaunch) graphs::Launch(work, Queue);
 }
 
 template <class Body>
@@ -147,12 +109,21 @@ int Check(int device) {
 
 }  // namespace
 
-void Attach(Tool* watching) { tool = watching; }
+void Attach(Tool* watching) {
+  if (tool.exchange(watching) == nullptr || watching != nullptr) return;
+  last_correlation = 0;
+  graphs::ToolLeft();
+}
+
+Tool* Attached() { return tool; }
+bool HasContext() { return has_context; }
 
 void Invoke(Domain domain, Function function, const Work& work, uint32_t result) {
   cuInit(0);
   current_device = work.device;
   in_runtime = domain == Domain::kRuntime;
+  if (faulted && function == kSynchronize && !failing.exchange(true)) Synchronize(work.device);
+  if (failing) result = kIllegalAddress;
   Work queued = work;
   queued.correlation = ++last_correlation;
   const bool nested = domain == Domain::kRuntime;

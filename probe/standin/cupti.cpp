@@ -4,8 +4,10 @@
 //   STANDIN_CUPTI_REFUSES   if set, no activity can be enabled
 //   STANDIN_CUPTI_DROPS     if set, it drops each memset's record, and counts it
 //
-// A flush or a change of state in a forked child aborts.
+// Any call but a look-up attaches it. It aborts where the real one crashes or deadlocks: in a forked child, when it
+// changes during another thread's launch of a graph, and when version 130000 disables kernels.
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -39,21 +41,21 @@ class Switches {
 
 class Cupti final : public Tool {
  public:
-  Cupti() { Attach(this); }
-
   void Enter(const Call& call) override { Report(call, cupti::kEnter); }
 
   void Exit(const Call& call) override {
     Report(call, 1);
     if (call.nested || !Calls(call.domain).Has(call.function)) return;
-    const auto thread = static_cast<uint32_t>(system_ids ? static_cast<pthread_t>(gettid()) : pthread_self());
+    const auto thread =
+        static_cast<uint32_t>(system_ids ? static_cast<pthread_t>(syscall(SYS_gettid)) : pthread_self());
     const Kind kind = call.domain == Domain::kDriver ? Kind::kDriver : Kind::kRuntime;
     activity.Add(cupti::Call{kind, call.function, 0, 0, 0, thread, call.correlation, call.result}, call.start,
                  gpuspan::Now());
   }
 
   void Queued(const Work& work) override {
-    if (!kinds.Has(static_cast<uint32_t>(work.kind))) return;
+    const bool stray = stuck && work.kind == Kind::kKernel && work.node != 0;
+    if (!kinds.Has(static_cast<uint32_t>(work.kind)) && !stray) return;
     if (work.kind == Kind::kKernel) AddKernel(work);
     if (work.kind == Kind::kMemcpy) AddCopy<cupti::Memcpy>(work, 1, 2);           // host to device, from pinned memory
     if (work.kind == Kind::kPeerMemcpy) AddCopy<cupti::PeerMemcpy>(work, 10, 3);  // peer to peer, from the device
@@ -77,6 +79,12 @@ class Cupti final : public Tool {
     ReportResource(original == 0 ? cupti::kGraphNodeCreated : cupti::kGraphNodeCloned, &graph);
   }
 
+  void NodeUpdated(uint64_t node, uint64_t source) override {
+    const cupti::GraphData graph{{}, &source, &node};
+    ReportResource(cupti::kGraphNodeUpdated, &graph);
+  }
+
+  bool TracesNodes() override { return kinds.Has(static_cast<uint32_t>(Kind::kKernel)); }
   bool TracesWholeGraphs() override { return kinds.Has(static_cast<uint32_t>(Kind::kGraph)); }
 
   Switches& Calls(Domain domain) { return calls_[static_cast<size_t>(domain)]; }
@@ -86,6 +94,8 @@ class Cupti final : public Tool {
   Switches kinds;
   std::atomic<bool> system_ids{false};
   std::atomic<bool> has_disabled_calls{false};
+  // If kernels were on when the context was made, the first disabling leaves those of graphs on.
+  std::atomic<bool> early{false}, stuck{false};
   std::atomic<size_t> dropped{0};
   std::atomic<cupti::Callback> subscriber{nullptr};
   std::atomic<void*> user{nullptr};
@@ -100,7 +110,9 @@ class Cupti final : public Tool {
   void Report(const Call& call, uint32_t site) {
     const gpuspan::driver::LaunchParameters launch{nullptr, {call.work->grid, 2, 1, 128, 1, 1, 1024}};
     void* context = &contexts_[call.work->device % std::size(contexts_)];
-    const cupti::CallData data{site, {}, &launch, &call.result, call.work->name, context, {}, call.correlation};
+    static thread_local const gpuspan::driver::GraphParameters graph{&graph};
+    const void* parameters = call.function == kGraphLaunch ? static_cast<const void*>(&graph) : &launch;
+    const cupti::CallData data{site, {}, parameters, &call.result, call.work->name, context, {}, call.correlation};
     Notify(call.domain, call.function, &data);
   }
 
@@ -169,6 +181,7 @@ class Cupti final : public Tool {
 Cupti& State() {
   static auto& state = *new Cupti;
   if (state.process != getpid()) abort();
+  Attach(&state);
   return state;
 }
 
@@ -179,14 +192,18 @@ uint32_t Version() {
 
 Result Switch(Kind kind, bool on) {
   if (getenv("STANDIN_CUPTI_REFUSES") != nullptr) return kNotCompatible;
+  if (kind == Kind::kGraph && on != State().TracesWholeGraphs() && GraphIsLaunching()) abort();
+  if (kind == Kind::kKernel && !on && Version() == cupti::kVersion13_0) abort();
+  if (kind == Kind::kKernel && on) State().early = !HasContext();
+  if (kind == Kind::kKernel) State().stuck = !on && State().early && HasContext();
   State().kinds.Set(static_cast<uint32_t>(kind), on);
   if (kind != Kind::kDriver && kind != Kind::kRuntime) return 0;
   State().Calls(kind == Kind::kDriver ? Domain::kDriver : Domain::kRuntime).SetAll(on);
-  if (!on) State().has_disabled_calls = true;
+  State().has_disabled_calls = !on;
   return 0;
 }
 
-// As with the real one, enabling a single function works only for the process's first client.
+// As with the real one, enabling a single function has no effect while its whole kind is disabled.
 Result SwitchCall(Domain domain, uint32_t id, uint8_t on) {
   if (on == 0 || !State().has_disabled_calls) State().Calls(domain).Set(id, on != 0);
   return 0;
@@ -293,8 +310,19 @@ Result cuptiActivityGetNumDroppedRecords(void* /*context*/, uint32_t /*stream*/,
   return 0;
 }
 
-// After the real one, replaying a graph that was instantiated under CUPTI is an illegal memory access.
-Result cuptiFinalize() { abort(); }
+Result cuptiFinalize() {
+  Cupti& state = State();
+  for (int look = 0; look < 20; look++, usleep(100)) {
+    if (GraphIsLaunching()) abort();
+  }
+  cuptiUnsubscribe(&state);
+  state.kinds.SetAll(false);
+  for (const Domain domain : {Domain::kDriver, Domain::kRuntime}) state.Calls(domain).SetAll(false);
+  state.stuck = state.has_disabled_calls = state.system_ids = false;
+  state.activity.Deliver(Activity::Flush::kForced);
+  Attach(nullptr);
+  return 0;
+}
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -7,10 +7,12 @@
 // Work that has not finished at exit is dropped, as on a real GPU, so end with `sync`.
 // A % in an argument becomes a number that is new each time.
 //
-// CUDA. The first of these initialises it; device, api, registers and grid hold for the thread.
+// CUDA. The first of these initialises it; device, api, registers, grid and conditional hold for the thread.
 //   init    device:N    api:runtime|driver    registers:N    grid:N    module:FILE.cubin    unload
 //   launch:NAME[:COUNT[:MICROSECONDS]]    fail:ERROR    memcpy:BYTES    peer:BYTES    memset:BYTES
 //   sync    malloc    query    capture    add-node    instantiate    replay[:COUNT]
+//   update (in place of instantiate)    conditional[:0] (what is captured next is the body of a conditional node)
+//   attached (prints whether CUPTI is)    load-profiler    fault:NAME (a kernel that does)
 //   profile:torch|jax    profile-end      the program's own profiler; prints what it saw
 // Streams, events and contexts: see play_streams.cpp
 // NVTX
@@ -23,6 +25,7 @@
 //   time-calls (prints the nanoseconds that a call takes)
 // The process
 //   repeat:N [ ... ]    thread [ ... ]    join    fork [ ... ] (waits for the child)    exec (the rest, anew)
+//   until:FILE [ ... ] (repeats until the file exists)
 //   sleep:MILLISECONDS    say:TEXT    wait (for a line on stdin)    name:THREAD    step-clock:SECONDS
 //   exit:STATUS    _exit:STATUS    inspect (prints its threads and whether CUPTI is loaded)
 //   play_os.cpp lists more
@@ -87,7 +90,7 @@ Word ClosingBracket(Word opening, Word end) {
     if (depth == 0 && word != opening) return word;
     if (depth == 0) break;
   }
-  Fail("repeat, thread and fork take a block: [ ... ]");
+  Fail("repeat, until, thread and fork take a block: [ ... ]");
 }
 
 void Inspect(const Arguments& /*arguments*/) {
@@ -157,12 +160,13 @@ void Run(Word word, Word end) {
       join();
     } else if (verb == "exec") {
       Exec(word + 1, end);
-    } else if (verb == "repeat" || verb == "thread" || verb == "fork") {
+    } else if (verb == "repeat" || verb == "until" || verb == "thread" || verb == "fork") {
       Word block = word + 2;
       word = ClosingBracket(word + 1, end);
       if (verb == "thread") threads.emplace_back(Run, block, word);
       if (verb == "fork") Fork(block, word);
       for (uint64_t i = 0; verb == "repeat" && i < arguments.Number(0, 1); i++) Run(block, word);
+      while (verb == "until" && access(arguments.Text(0).c_str(), F_OK) != 0) Run(block, word);
     } else {
       Fail("no verb " + verb + "; probe/standin/play.cpp lists them");
     }

@@ -64,6 +64,11 @@ void AddCudaVerbs(Verbs& verbs) {
   verbs["module"] = LoadModule;
   verbs["unload"] = [](auto&) { standin::LoadModule({}); };
   verbs["launch"] = Launch;
+  verbs["fault"] = [](auto& a) {
+    settings.faults = true;
+    Launch(a);
+    settings.faults = false;
+  };
   verbs["fail"] = [](auto& a) {
     standin::Work work = settings;
     work.name = "failed";
@@ -85,6 +90,13 @@ void AddCudaVerbs(Verbs& verbs) {
     Invoke(standin::kEndCapture);
     Invoke(standin::kInstantiate);
   };
+  verbs["update"] = [](auto&) {
+    Invoke(standin::kEndCapture);
+    Invoke(standin::kGraphUpdate);
+  };
+  verbs["conditional"] = [](auto& a) { settings.conditional = a.Number(0, 1) != 0; };
+  verbs["attached"] = [](auto&) { puts(standin::Attached() != nullptr ? "attached" : "detached"); };
+  verbs["load-profiler"] = [](auto&) { Profiler<void()>("StopProfiler"); };
   verbs["replay"] = [](auto& a) {
     for (uint64_t left = a.Number(0, 1); left > 0; left--) Invoke(standin::kGraphLaunch);
   };

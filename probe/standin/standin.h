@@ -27,6 +27,7 @@ enum Function : uint8_t {
   kInstantiate,
   kGraphLaunch,
   kGraphAddNode,
+  kGraphUpdate,
   kFunctions,
 };
 
@@ -50,6 +51,7 @@ inline constexpr Names kNames[kFunctions] = {
     {"cudaGraphInstantiate_v12000", "cuGraphInstantiateWithFlags"},
     {"cudaGraphLaunch_v10000", "cuGraphLaunch"},
     {"cudaGraphAddNode_v12020", "cuGraphAddNode_v2"},
+    {"cudaGraphExecUpdate_v10020", "cuGraphExecUpdate_v2"},
 };
 
 // Times are on the steady clock.
@@ -60,6 +62,8 @@ struct Work {
   uint64_t bytes = 0, duration = 1000;
   uint64_t start = 0, node = 0;
   uint32_t correlation = 0;
+  bool faults = false;       // it and all later work never finish, and calls fail from the next wait on
+  bool conditional = false;  // captured into the body of a conditional node
 };
 
 struct Call {
@@ -79,7 +83,9 @@ class Tool {
   virtual void Queued(const Work& work) = 0;
   virtual void ModuleLoaded(std::string_view cubin) = 0;
   virtual void NodeMade(uint64_t node, uint64_t original) = 0;
+  virtual void NodeUpdated(uint64_t node, uint64_t source) = 0;
   virtual bool TracesWholeGraphs() = 0;
+  virtual bool TracesNodes() = 0;
 
  protected:
   ~Tool() = default;
@@ -89,7 +95,14 @@ class Tool {
 enum class Profiled : uint8_t { kNo, kWithHelper, kWithoutTimes };
 __attribute__((weak)) Profiled Profile(const Work& kernel);
 
+// Null detaches it, after which correlation ids start again.
 STANDIN_EXPORT void Attach(Tool* tool);
+STANDIN_EXPORT Tool* Attached();
+
+STANDIN_EXPORT bool HasContext();
+
+// Whether a thread is launching a graph, between the call's callbacks.
+STANDIN_EXPORT bool GraphIsLaunching();
 
 // Makes a call, which initialises CUDA if need be. It fails with `result` unless that is 0.
 STANDIN_EXPORT void Invoke(Domain domain, Function function, const Work& work, uint32_t result = 0);

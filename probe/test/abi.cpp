@@ -153,6 +153,13 @@ FIELD(node, node);
 FIELD(original_node, originalNode);
 }  // namespace graph_data
 
+namespace graph_launch {
+using Ours = driver::GraphParameters;
+using Theirs = cuGraphLaunch_params;
+FIELD(graph, hGraph);
+static_assert(offsetof(cuGraphExecDestroy_params, hGraphExec) == offsetof(Ours, graph));
+}  // namespace graph_launch
+
 namespace attributes {
 using Ours = nvtx::Attributes;
 using Theirs = nvtxEventAttributes_t;
@@ -176,6 +183,9 @@ VALUE(cupti::kModuleLoaded, CUPTI_CBID_RESOURCE_MODULE_LOADED);
 VALUE(cupti::kModuleUnloading, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
 VALUE(cupti::kGraphNodeCreated, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
 VALUE(cupti::kGraphNodeCloned, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+#if CUPTI_API_VERSION >= 130000
+VALUE(cupti::kGraphNodeUpdated, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
+#endif
 VALUE(cupti::kEnter, CUPTI_API_ENTER);
 VALUE(cupti::kFlushForced, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 VALUE(cupti::kPthreadIds, CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
@@ -226,6 +236,7 @@ CUPTI_FUNCTION(ActivitySetAttribute);
 CUPTI_FUNCTION(ActivityEnable);
 CUPTI_FUNCTION(ActivityDisable);
 CUPTI_FUNCTION(ActivityFlushAll);
+CUPTI_FUNCTION(Finalize);
 CUPTI_FUNCTION(ActivityGetNextRecord);
 CUPTI_FUNCTION(ActivityGetNumDroppedRecords);
 static_assert(Alike(cupti::Callback{}, CUpti_CallbackFunc{}));

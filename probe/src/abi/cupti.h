@@ -29,6 +29,7 @@ constexpr uint32_t kModuleLoaded = 6;
 constexpr uint32_t kModuleUnloading = 7;
 constexpr uint32_t kGraphNodeCreated = 13;
 constexpr uint32_t kGraphNodeCloned = 20;
+constexpr uint32_t kGraphNodeUpdated = 22;  // CUPTI 12.1 has none
 constexpr uint32_t kEnter = 0;
 constexpr uint32_t kFlushForced = 1;
 constexpr uint32_t kPerThreadBuffers = 9;
@@ -38,6 +39,7 @@ constexpr uint32_t kSystemThreadIds = 1;
 // Results of cuptiGetVersion.
 constexpr uint32_t kVersion12 = 18;
 constexpr uint32_t kVersion12_3 = 21;
+constexpr uint32_t kVersion13_0 = 130000;  // before Update 1
 constexpr uint32_t kVersion14 = 140000;
 
 struct Activity {
@@ -158,6 +160,7 @@ struct Functions {
   Result (*ActivityFlushAll)(uint32_t);
   Result (*ActivityGetNextRecord)(uint8_t*, size_t, Activity**);
   Result (*ActivityGetNumDroppedRecords)(void*, uint32_t, size_t*);
+  Result (*Finalize)();
   // Null in releases that can only trace every call or none.
   Result (*ActivityEnableRuntimeApi)(uint32_t, uint8_t);
   Result (*ActivityEnableDriverApi)(uint32_t, uint8_t);

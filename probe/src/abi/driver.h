@@ -35,6 +35,11 @@ struct LaunchExParameters {
   const uint32_t* shape;
 };
 
+// What they show of cuGraphLaunch and cuGraphExecDestroy.
+struct GraphParameters {
+  const void* graph;
+};
+
 struct Functions {
   int (*DriverGetVersion)(int*);
   int (*DeviceGetCount)(int*);

@@ -43,11 +43,12 @@ const char* Fix(cupti::Result result) {
 
 }  // namespace
 
-void Profiler::Setup() {
+void Profiler::Setup(const Settings& settings, bool preloaded) {
   const std::string problem = selection_.ReadEnvironment();
   on_ = !problem.empty() || selection_.counters().any();
   if (!problem.empty()) GiveUp(problem);
-  if (libraries_.shim == nullptr) GiveUp("they need libgpuspan_shim.so in LD_PRELOAD");
+  if (settings.mode() != Mode::kContinuous) GiveUp("they need mode continuous");
+  if (!preloaded) GiveUp("they need libgpuspan_shim.so in LD_PRELOAD");
   if (!libraries_.has_profiler) {
     GiveUp("this CUPTI has no range profiler; set GPUSPAN_CUPTI to the libcupti of CUDA 12.6 Update 2 or later");
   }

@@ -20,8 +20,8 @@ class Profiler {
  public:
   explicit Profiler(const Libraries& libraries) : libraries_(libraries) {}
 
-  // Call it once, while CUDA initialises.
-  void Setup();
+  // Call it once, while CUDA initialises. `preloaded` is whether the shim is.
+  void Setup(const Settings& settings, bool preloaded);
 
   bool on() const { return on_; }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "cuda/clock.h"
+#include "cuda/unfinished.h"
 #include "os/os.h"
 
 namespace gpuspan {
@@ -40,19 +42,46 @@ std::string EncodeCounters(const Reading& reading) {
 
 }  // namespace
 
-void ActivityWriter::BeginBatch() {
+void ActivityWriter::BeginBatch(std::optional<uint32_t> cut) {
+  cut_ = cut;
   if (own_thread_ == 0) own_thread_ = ThreadId();
   now_ = Now();
 }
 
+void ActivityWriter::Settle(uint64_t complete) {
+  if (graph_filter_) graph_filter_->Expire(complete);
+}
+
+bool ActivityWriter::IsCut(uint32_t correlation) const {
+  return cut_ && correlation != 0 && static_cast<int32_t>(correlation - *cut_) > 0;
+}
+
+void ActivityWriter::WriteGraph(const cupti::Graph& graph) {
+  if (BeginWork(Type::kGraph, graph)) encoder_.Unsigned(graph.graph).End();
+}
+
+// After a fault, the work that was running or queued has no times. The first on some stream is what faulted.
+template <class Work>
+void ActivityWriter::DropUntimed(const Work& work) {
+  encoder_.Dropped(wire::Drop::kNoTimes);
+  if (work.end != 0 || stopped_streams_.size() == kMaxUnfinished) return;
+  if (!stopped_streams_.emplace(work.device, work.stream).second) return;
+  Unfinished unfinished{work.kind, work.correlation, work.device, work.stream, 0, now_, nullptr, {}};
+  if constexpr (std::is_same_v<Work, cupti::Kernel>) unfinished.symbol = work.name;
+  devices_.Discover();
+  unfinished.Write(encoder_);
+}
+
 template <class Work>
 bool ActivityWriter::BeginWork(Type type, const Work& work) {
+  if (IsCut(work.correlation)) return false;
   const auto time = cupti_clock::ToSteady(work.start, work.end, now_);
   if (!time) {
-    encoder_.Dropped(wire::Drop::kNoTimes);
+    DropUntimed(work);
     return false;
   }
   devices_.Discover();
+  if constexpr (!std::is_same_v<Work, cupti::Graph>) origins_.Restate(work.node, work.correlation);
   encoder_.Begin(type).Delta(time->start).Unsigned(time->duration).Delta(work.correlation);
   encoder_.Unsigned(work.device).Unsigned(work.stream);
   return true;
@@ -123,7 +152,7 @@ void ActivityWriter::Write(const cupti::Activity& record) {
     }
     case Kind::kGraph: {
       const auto& graph = As<cupti::Graph>(record);
-      if (BeginWork(Type::kGraph, graph)) encoder_.Unsigned(graph.graph).End();
+      if (!graph_filter_ || graph_filter_->Admit(graph, now_)) WriteGraph(graph);
       break;
     }
     default:
@@ -154,6 +183,8 @@ void ActivityWriter::WriteCall(cupti::Domain domain, const cupti::Call& call) {
   encoder_.Text(function.name, Names::kFunctions).Unsigned(call.result);
   if (entry) encoder_.Unsigned(1);
   encoder_.End();
+  if (!graph_filter_ || function.role != CallTable::Role::kGraphLaunch) return;
+  if (const auto graph = graph_filter_->Claim(call.correlation, now_)) WriteGraph(*graph);
 }
 
 }  // namespace gpuspan

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -9,6 +11,8 @@
 #include "counters/ledger.h"
 #include "cuda/call_table.h"
 #include "cuda/devices.h"
+#include "cuda/graph_filter.h"
+#include "cuda/origins.h"
 #include "cuda/shapes.h"
 #include "stream/encoder.h"
 #include "stream/thread_names.h"
@@ -19,21 +23,39 @@ namespace gpuspan {
 class ActivityWriter {
  public:
   ActivityWriter(Encoder& encoder, ThreadNames& threads, const CallTable& calls, Devices& devices, Shapes& shapes,
-                 Ledger& ledger)
-      : encoder_(encoder), threads_(threads), calls_(calls), devices_(devices), shapes_(shapes), ledger_(ledger) {}
+                 Origins& origins, Ledger& ledger)
+      : encoder_(encoder),
+        threads_(threads),
+        calls_(calls),
+        devices_(devices),
+        shapes_(shapes),
+        origins_(origins),
+        ledger_(ledger) {}
 
   // Call it on the probe's thread, after the records of a batch have completed and before writing them.
-  void BeginBatch();
+  // Work whose correlation id is later than `cut` is left out.
+  void BeginBatch(std::optional<uint32_t> cut);
 
   void Write(const cupti::Activity& record);
 
+  // Leaves out the graphs whose calls are not traced.
+  void FilterGraphs() { graph_filter_.emplace(); }
+
+  // Says that nothing from before a time is still to come.
+  void Settle(uint64_t complete);
+
  private:
+  void WriteGraph(const cupti::Graph& graph);
+  bool IsCut(uint32_t correlation) const;
   void WriteCall(cupti::Domain domain, const cupti::Call& call);
   void WriteKernel(const cupti::Kernel& kernel);
   void WriteProfiledKernel(cupti::Kernel kernel, const Ledger::Entry& entry);
 
   template <class Copy>
   void WriteCopy(const Copy& copy);
+
+  template <class Work>
+  void DropUntimed(const Work& work);
 
   // Begins a record with the fields of device work, unless that has no times.
   template <class Work>
@@ -44,9 +66,13 @@ class ActivityWriter {
   const CallTable& calls_;
   Devices& devices_;
   Shapes& shapes_;
+  Origins& origins_;
   Ledger& ledger_;
+  std::optional<GraphFilter> graph_filter_;
+  std::optional<uint32_t> cut_;
   // The shared memory configured for each profiled kernel, by its name, its threads and its dynamic shared memory.
   std::map<std::tuple<std::string, uint32_t, uint32_t>, uint32_t> configured_;
+  std::set<std::pair<uint32_t, uint32_t>> stopped_streams_;  // by device and stream
   uint32_t own_thread_ = 0;
   uint64_t now_ = 0;
 };

@@ -50,6 +50,13 @@ void Free(uint8_t* buffer, size_t valid) {
   pool.Give(buffer);
 }
 
+uint8_t* BufferOf(const Slot& slot) { return pool.Block(static_cast<uint32_t>(&slot - slots)); }
+
+void Release(const Slot& completed_slot) {
+  backlog -= completed_slot.valid;
+  Free(BufferOf(completed_slot), completed_slot.valid);
+}
+
 }  // namespace
 
 bool Setup(const cupti::Functions& cupti) {
@@ -102,11 +109,14 @@ void Read(const std::function<void()>& before, const std::function<void(const cu
   before();
   while (oldest != nullptr) {
     const Slot* slot = std::exchange(oldest, oldest->next);
-    uint8_t* buffer = pool.Block(static_cast<uint32_t>(slot - slots));
-    ForEachRecord(buffer, slot->valid, handle);
-    backlog -= slot->valid;
-    Free(buffer, slot->valid);
+    ForEachRecord(BufferOf(*slot), slot->valid, handle);
+    Release(*slot);
   }
+}
+
+void Discard() {
+  for (Slot* next = completed.exchange(nullptr); next != nullptr;) Release(*std::exchange(next, next->next));
+  dropped = 0;
 }
 
 uint64_t OldestHandout() {

@@ -11,7 +11,7 @@
 
 namespace gpuspan::buffers {
 
-// Returns false if there is no address space for them.
+// Returns false if there is no address space for them. Call it once.
 bool Setup(const cupti::Functions& cupti);
 
 // Hands out small buffers from now on, which fill sooner and are asked for more often.
@@ -25,6 +25,9 @@ void Complete(void* context, uint32_t stream, uint8_t* buffer, size_t size, size
 
 // Passes on the records of the buffers that CUPTI has completed, and calls `before` ahead of each batch.
 void Read(const std::function<void()>& before, const std::function<void(const cupti::Activity&)>& handle);
+
+// Frees those buffers unread, with no call of CUPTI.
+void Discard();
 
 // When the oldest buffer that is still unread was handed out, or UINT64_MAX if there is none.
 uint64_t OldestHandout();

@@ -23,11 +23,11 @@ bool HasAny(std::string_view name, std::initializer_list<std::string_view> parts
 // Whether it queues work on a stream, rather than edit a graph (cuGraphAddMemcpyNode).
 bool Queues(std::string_view name) { return HasAny(name, {"Launch", "Memcpy", "Memset"}) && !HasAny(name, {"Node"}); }
 
-// Whether it can add device work to a graph: under capture, or outright, as XLA builds its command buffers.
+// Whether it can add device work to a graph: under capture, by an update, or outright, as XLA builds its graphs.
 bool AddsNode(std::string_view name) {
   if (!HasAny(name, {"Graph"})) return Queues(name);
   return HasAny(name, {"GraphAddNode", "GraphAddKernelNode", "GraphAddMemcpyNode", "GraphAddMemsetNode",
-                       "GraphAddChildGraphNode"});
+                       "GraphAddChildGraphNode", "GraphExecUpdate"});
 }
 
 bool InLaunches(std::string_view name) {
@@ -41,15 +41,24 @@ CallTable::Role RoleOf(std::string_view name) {
   using Role = CallTable::Role;
   if (name == "cuLaunchKernel" || name == "cuLaunchCooperativeKernel") return Role::kLaunch;
   if (name == "cuLaunchKernelEx") return Role::kLaunchEx;
-  if (name == "cuGraphLaunch") return Role::kGraphLaunch;
+  if (name == "cuGraphLaunch" || name == "cudaGraphLaunch") return Role::kGraphLaunch;
   if (HasAny(name, {"BeginCapture"})) return Role::kBeginCapture;
   if (HasAny(name, {"EndCapture"})) return Role::kEndCapture;
   return Queues(name) ? Role::kQueue : Role::kOther;
 }
 
+CallTable::GraphUse GraphUseOf(std::string_view name) {
+  using GraphUse = CallTable::GraphUse;
+  if (name == "cuGraphExecDestroy") return GraphUse::kDestroys;
+  const bool uses =
+      HasAny(name, {"GraphInstantiate", "GraphLaunch", "GraphUpload", "GraphExec", "GraphNodeSetEnabled"});
+  return uses ? GraphUse::kUses : GraphUse::kNone;
+}
+
 }  // namespace
 
 void CallTable::Load(const cupti::Functions& cupti, Api api) {
+  if (!driver_.empty()) return;
   for (const cupti::Domain domain : {cupti::Domain::kDriver, cupti::Domain::kRuntime}) {
     std::vector<Function>& functions = domain == cupti::Domain::kDriver ? driver_ : runtime_;
     for (uint32_t id = 1; id < kMaxId; id++) {
@@ -57,7 +66,8 @@ void CallTable::Load(const cupti::Functions& cupti, Api api) {
       if (cupti.GetCallbackName(domain, id, &versioned) != cupti::kSuccess || versioned == nullptr) continue;
       const std::string_view name = Unversioned(versioned);
       functions.resize(id + 1);
-      functions[id] = {std::string(name), TracesAll(api, domain) || InLaunches(name), AddsNode(name), RoleOf(name)};
+      functions[id] = {std::string(name), TracesAll(api, domain) || InLaunches(name), AddsNode(name), RoleOf(name),
+                       GraphUseOf(name)};
     }
   }
 }

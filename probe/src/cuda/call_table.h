@@ -15,14 +15,18 @@ class CallTable {
   // What a driver function means for reading counters.
   enum class Role : uint8_t { kOther, kQueue, kLaunch, kLaunchEx, kGraphLaunch, kBeginCapture, kEndCapture };
 
+  // What a function does to an instantiated graph.
+  enum class GraphUse : uint8_t { kNone, kUses, kDestroys };
+
   struct Function {
     std::string name;        // without version suffixes; empty if the id is unknown
     bool traced = false;     // under the setting `api`
     bool adds_node = false;  // to a graph
     Role role = Role::kOther;
+    GraphUse graph_use = GraphUse::kNone;
   };
 
-  // After this the table is constant, and any thread may read it.
+  // Does nothing the second time. After the first the table is constant, and any thread may read it.
   void Load(const cupti::Functions& cupti, Api api);
 
   const Function& Find(cupti::Domain domain, uint64_t id) const;

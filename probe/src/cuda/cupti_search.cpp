@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -93,13 +94,31 @@ std::string FindIn(const std::string& folder, const Paths& names) {
   return {};
 }
 
+std::string Search(const Paths& folders, const Paths& names) {
+  for (const std::string& folder : folders) {
+    if (std::string path = FindIn(folder, names); !path.empty()) return path;
+  }
+  for (const std::string& name : names) {
+    if (dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr) return name;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string FindCupti(int driver_major) {
-  Paths names;
-  for (int major = driver_major; major >= 12; major--) names.push_back("libcupti.so." + std::to_string(major));
-
   const Paths loaded = LoadedLibraries();
+  // An older CUPTI does not know a newer runtime's calls, and a newer one is not what the program's profiler loads.
+  Paths names;
+  bool knows_runtime = false;
+  for (int major = driver_major; major >= 12; major--) {
+    const std::string suffix = ".so." + std::to_string(major);
+    const auto is_runtime = [&](const std::string& library) { return IsNamed(library, "libcudart" + suffix); };
+    const bool leads = !knows_runtime && std::any_of(loaded.begin(), loaded.end(), is_runtime);
+    names.insert(leads ? names.begin() : names.end(), "libcupti" + suffix);
+    knows_runtime = knows_runtime || leads;
+  }
+
   for (const std::string& name : {names.front(), std::string("libcupti.")}) {
     for (const std::string& library : loaded) {
       if (IsNamed(library, name)) return library;
@@ -109,13 +128,9 @@ std::string FindCupti(int driver_major) {
     const std::string inside = FindIn(given, names);
     return inside.empty() ? given : inside;
   }
-  for (const std::string& folder : Folders(loaded)) {
-    if (std::string path = FindIn(folder, names); !path.empty()) return path;
-  }
-  for (const std::string& name : names) {
-    if (dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr) return name;
-  }
-  return {};
+  const Paths folders = Folders(loaded);
+  const std::string fitting = knows_runtime ? Search(folders, {names.front()}) : "";
+  return fitting.empty() ? Search(folders, names) : fitting;
 }
 
 }  // namespace gpuspan

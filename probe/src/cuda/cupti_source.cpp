@@ -1,6 +1,7 @@
 #include "cuda/cupti_source.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cuda/buffers.h"
 #include "cuda/unfinished.h"
@@ -18,35 +19,55 @@ constexpr uint64_t kRecordingDelay = 100 * kMillisecond;
 }  // namespace
 
 std::string CuptiSource::Start() {
-  if (std::string problem = parts_.libraries.LoadCupti(); !problem.empty()) return problem;
   complete_ = Now();
+  const Settings& settings = parts_.settings;
+  if (settings.mode() == Mode::kOnDemand) captures_.emplace(parts_, tracer_, [this] { return Collect(false); });
+  if (settings.mode() == Mode::kSampled && settings.share() < 1) {
+    windows_.emplace(tracer_, settings.share());
+    activity_.FilterGraphs();
+  }
   return tracer_.Start();
 }
 
+// An update is told by `origin` records alone, since launches from before it may still be to come.
+bool CuptiSource::Admit(const Event& event) {
+  if (event.type != wire::Type::kGraphNode) return true;
+  origins_.Note(event);
+  return event.values[2] == 0;
+}
+
 void CuptiSource::Repeat() {
-  encoder_.Property(wire::Property::kFact, "cupti.version", std::to_string(parts_.libraries.cupti_version));
-  notices_written_ = 0;
+  if (const uint32_t version = parts_.libraries.cupti_version) {
+    encoder_.Property(wire::Property::kFact, "cupti.version", std::to_string(version));
+  }
+  graphs_written_ = parts_.settings.graphs();
+  tracer_.notices().Repeat();
+  tracer_.pauses().Repeat();
   WriteState();
   shapes_.ForgetAll();
+  origins_.NewSegment();
 }
 
 void CuptiSource::WriteState() {
-  for (const auto& notices = tracer_.notices(); notices_written_ < notices.size(); notices_written_++) {
-    encoder_.Property(wire::Property::kFact, "notice", notices[notices_written_]);
+  if (std::exchange(graphs_written_, parts_.settings.graphs()) != parts_.settings.graphs()) {
+    parts_.settings.Write(encoder_);
   }
-  const Tracer::Pause pause = tracer_.pause();
-  if (pause.start != 0) encoder_.Begin(wire::Type::kPause).Unsigned(pause.start).Unsigned(pause.end).End();
+  for (const std::string& text : profiler_.ledger().Notices()) tracer_.notices().Add(text);
+  tracer_.notices().WriteNew(encoder_);
+  tracer_.pauses().WriteNew(encoder_);
 }
 
 uint64_t CuptiSource::Read() {
-  if (tracer_.Negotiate([this] { ReadBuffers(); }, complete_)) {
-    parts_.settings.Write(encoder_);
-    WriteState();
-  }
+  tracer_.Negotiate([this] { ReadBuffers(); }, complete_);
+  uint64_t patience = UINT64_MAX;
+  if (captures_) patience = captures_->Step();
+  if (windows_) patience = windows_->Step();
+  // Graphs' ids start again when CUPTI next attaches.
+  if (tracer_.detached()) origins_.ForgetGraphs();
   profiler_.ServeFlush([this] { tracer_.FlushForced(); });
-  if (tracer_.TakeNotices()) WriteState();
+  WriteState();
   ReadBuffers();
-  return UINT64_MAX;
+  return patience;
 }
 
 void CuptiSource::ReadBuffers() {
@@ -54,24 +75,36 @@ void CuptiSource::ReadBuffers() {
   const auto before = [this] {
     parts_.read_events();
     code_.Update();
-    activity_.BeginBatch();
+    activity_.BeginBatch(tracer_.cut());
   };
-  buffers::Read(before, [this](const cupti::Activity& record) { activity_.Write(record); });
+  if (tracer_.attached()) {
+    buffers::Read(before, [this](const cupti::Activity& record) { activity_.Write(record); });
+  } else {
+    before();
+  }
 }
 
 // A launch reserves its work's records before it returns, and a call's record is written as it returns.
 // So what is still missing lies in a buffer that CUPTI holds, and is no older than that buffer.
-uint64_t CuptiSource::Flush(bool final) {
+uint64_t CuptiSource::Collect(bool final) {
   const uint64_t flushed = Now();
   encoder_.Dropped(Drop::kByCupti, tracer_.Flush());
   if (final) tracer_.FlushForced();
   ReadBuffers();
+  if (!tracer_.attached()) return complete_ = flushed;
   const uint64_t missing_from = std::min(flushed, buffers::OldestHandout());
   encoder_.Dropped(Drop::kQueueFull, buffers::TakeDropped());
-  if (tracer_.TakeNotices()) WriteState();
-  if (final) return flushed;
-  WriteUnfinished(encoder_, parts_.libraries.cupti, calls_);
-  complete_ = std::max(complete_, missing_from - std::min(missing_from, kRecordingDelay));
+  complete_ = final ? flushed : std::max(complete_, missing_from - std::min(missing_from, kRecordingDelay));
+  activity_.Settle(complete_);
+  return complete_;
+}
+
+uint64_t CuptiSource::Flush(bool final) {
+  // Exit goes on to destroy what cuptiFinalize works on.
+  if (final) tracer_.StopLettingGo();
+  Collect(final);
+  WriteState();
+  if (!final && tracer_.attached()) WriteUnfinished(encoder_, parts_.libraries.cupti, calls_);
   return complete_;
 }
 

@@ -1,18 +1,23 @@
 #pragma once
 
+#include <optional>
+
 #include "cuda/activity_writer.h"
+#include "cuda/captures.h"
 #include "cuda/tracer.h"
+#include "cuda/windows.h"
 #include "source.h"
 
 namespace gpuspan {
 
-// Calls and device work as CUPTI reports them.
+// Calls and device work as CUPTI reports them: all the time, in windows, or in captures.
 class CuptiSource final : public Source {
  public:
   CuptiSource(Parts parts, CallTable& calls) : parts_(std::move(parts)), calls_(calls) {}
 
   std::string Start() override;
   void Stop() override { tracer_.Stop(); }
+  bool Admit(const Event& event) override;
   void Repeat() override;
   uint64_t Read() override;
   uint64_t Flush(bool final) override;
@@ -20,6 +25,7 @@ class CuptiSource final : public Source {
  private:
   void WriteState();
   void ReadBuffers();
+  uint64_t Collect(bool final);
 
   const Parts parts_;
   Encoder& encoder_ = parts_.encoder;
@@ -28,9 +34,12 @@ class CuptiSource final : public Source {
   Profiler profiler_{parts_.libraries};
   Tracer tracer_{parts_.libraries, parts_.settings, calls_, code_, profiler_};
   Shapes shapes_{encoder_, code_};
-  ActivityWriter activity_{encoder_, parts_.threads, calls_, parts_.devices, shapes_, profiler_.ledger()};
+  Origins origins_{encoder_, parts_.open_events, parts_.settings};
+  ActivityWriter activity_{encoder_, parts_.threads, calls_, parts_.devices, shapes_, origins_, profiler_.ledger()};
+  std::optional<Windows> windows_;
+  std::optional<Captures> captures_;
 
-  size_t notices_written_ = 0;
+  Graphs graphs_written_ = Graphs::kWhole;
   uint64_t complete_ = 0;
 };
 

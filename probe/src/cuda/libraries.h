@@ -18,7 +18,7 @@ struct Libraries {
   bool has_profiler = false;  // whether all of those were found
   int driver_version = 0;
   uint32_t cupti_version = 0;
-  gpuspan_shim* shim = nullptr;  // null unless it is preloaded
+  gpuspan_shim* shim = nullptr;  // null unless it is preloaded, or host::Intercept has loaded it
 
   // Each returns the cause and the fix, or nothing on success. The first finds the shim too.
   std::string LoadDriver();

@@ -11,70 +11,12 @@ namespace gpuspan {
 namespace {
 
 using cupti::Domain;
-
-void OnRuntimeCall(const cupti::CallData& call) {
-  ThreadLog* log = ThreadLog::Mine();
-  if (log == nullptr) return;
-  log->calls().runtime = call.site == cupti::kEnter ? call.correlation : 0;
-  log->calls().nested = 0;
-}
-
-}  // namespace
-
-cupti::Result Subscription::Take(const Settings& settings) {
-  if (const cupti::Result result = cupti_.Subscribe(&subscriber_, Dispatch, this)) return result;
-  cupti_.EnableCallback(1, subscriber_, Domain::kResource, cupti::kModuleLoaded);
-  cupti_.EnableCallback(1, subscriber_, Domain::kResource, cupti::kModuleUnloading);
-  if (settings.api() == Api::kAll) {
-    cupti_.EnableDomain(1, subscriber_, Domain::kRuntime);
-    cupti_.EnableDomain(1, subscriber_, Domain::kDriver);
-  }
-  if (settings.graphs() == Graphs::kNodes) {
-    cupti_.EnableCallback(1, subscriber_, Domain::kResource, cupti::kGraphNodeCreated);
-    cupti_.EnableCallback(1, subscriber_, Domain::kResource, cupti::kGraphNodeCloned);
-    // A runtime call shares its correlation id with the driver call that does its work.
-    const auto& functions = calls_.Of(Domain::kDriver);
-    for (uint32_t id = 0; id < functions.size(); id++) {
-      if (functions[id].adds_node) cupti_.EnableCallback(1, subscriber_, Domain::kDriver, id);
-    }
-  }
-  if (profiler_.on()) {
-    cupti_.EnableCallback(1, subscriber_, Domain::kResource, cupti::kContextEnding);
-    const auto& functions = calls_.Of(Domain::kDriver);
-    for (uint32_t id = 0; id < functions.size(); id++) {
-      if (functions[id].role != CallTable::Role::kOther) cupti_.EnableCallback(1, subscriber_, Domain::kDriver, id);
-    }
-  }
-  return cupti::kSuccess;
-}
-
-void Subscription::Release() { cupti_.Unsubscribe(subscriber_); }
-
-void Subscription::Dispatch(void* self, Domain domain, uint32_t id, const void* data) {
-  if (!ProbeIsLive()) return;
-  const int application_errno = errno;
-  const auto& subscription = *static_cast<const Subscription*>(self);
-  if (domain == Domain::kRuntime) OnRuntimeCall(*static_cast<const cupti::CallData*>(data));
-  try {
-    if (domain == Domain::kDriver) subscription.OnDriverCall(id, *static_cast<const cupti::CallData*>(data));
-    if (domain == Domain::kResource) subscription.OnResource(id, *static_cast<const cupti::ResourceData*>(data));
-  } catch (const std::bad_alloc&) {
-    subscription.profiler_.Abandon();
-  }
-  errno = application_errno;
-}
+using GraphUse = CallTable::GraphUse;
 
 // CUPTI makes no activity record of a driver call inside a runtime call, so none is reported twice.
-void Subscription::OnDriverCall(uint32_t id, const cupti::CallData& call) const {
-  ThreadLog* log = ThreadLog::Mine();
-  if (log == nullptr) return;
-  ThreadLog::Calls& inside = log->calls();
-  const bool entering = call.site == cupti::kEnter;
-  const CallTable::Function& function = calls_.Find(Domain::kDriver, id);
-  if (function.role != CallTable::Role::kOther) profiler_.OnCall(function.role, call, inside);
-  if (function.adds_node) inside.launch = entering ? call.correlation : 0;
-  if (inside.runtime == 0 || inside.runtime != call.correlation) return;
-  if (entering) {
+void OnNestedCall(ThreadLog& log, uint32_t id, const cupti::CallData& call) {
+  ThreadLog::Calls& inside = log.calls();
+  if (call.site == cupti::kEnter) {
     if (inside.nested++ == 0) inside.nested_start = Now();
     return;
   }
@@ -84,34 +26,146 @@ void Subscription::OnDriverCall(uint32_t id, const cupti::CallData& call) const 
     event.values[0] = inside.nested_start;
     event.values[1] = id;
     event.values[2] = call.result != nullptr ? *static_cast<const uint32_t*>(call.result) : 0;
-    log->Write(event);
+    log.Write(event);
   }
+}
+
+}  // namespace
+
+cupti::Result Subscription::Take(const Settings& settings) {
+  const bool first = subscriber_ == nullptr;
+  if (const cupti::Result result = cupti_.Subscribe(&subscriber_, Dispatch, this)) return result;
+  finalizes_ = settings.mode() == Mode::kOnDemand;
+  by_node_ = settings.graphs() != Graphs::kWhole;
+  profiles_ = driven_.profiler.on();
+  // The switch counts the calls under way, so it must have seen them all.
+  switches_ = first && settings.graphs() != Graphs::kNodes;
+  nests_ = false;
+
+  const auto enable = [this](uint32_t id) { cupti_.EnableCallback(1, subscriber_, Domain::kResource, id); };
+  enable(cupti::kModuleLoaded);
+  enable(cupti::kModuleUnloading);
+  if (profiles_) enable(cupti::kContextEnding);
+  for (const uint32_t id : {cupti::kGraphNodeCreated, cupti::kGraphNodeCloned, cupti::kGraphNodeUpdated}) {
+    if (by_node_) enable(id);
+  }
+  const auto& functions = calls_.Of(Domain::kDriver);
+  for (uint32_t id = 0; id < functions.size(); id++) {
+    if (Needs(functions[id])) cupti_.EnableCallback(1, subscriber_, Domain::kDriver, id);
+  }
+  return cupti::kSuccess;
+}
+
+void Subscription::Release() { cupti_.Unsubscribe(subscriber_); }
+
+// Only driver functions: a runtime call shares its correlation id with the driver call that does its work.
+bool Subscription::Needs(const CallTable::Function& function) const {
+  return (by_node_ && function.adds_node) || (profiles_ && function.role != CallTable::Role::kOther) ||
+         ((switches_ || finalizes_) && function.graph_use != GraphUse::kNone);
+}
+
+void Subscription::Nest(bool on) {
+  nests_ = on;
+  WatchAll(on);
+}
+
+void Subscription::WatchAll(bool on) {
+  cupti_.EnableDomain(on ? 1 : 0, subscriber_, Domain::kRuntime);
+  // One by one, so that those that are needed miss no call.
+  const auto& functions = calls_.Of(Domain::kDriver);
+  for (uint32_t id = 0; id < functions.size(); id++) {
+    if (functions[id].name.empty() || Needs(functions[id])) continue;
+    cupti_.EnableCallback(on ? 1 : 0, subscriber_, Domain::kDriver, id);
+  }
+}
+
+uint32_t Subscription::NextCorrelation() {
+  int count = 0;
+  asking_ = pthread_self();
+  libraries_.driver.DeviceGetCount(&count);
+  asking_ = 0;
+  return answer_;
+}
+
+void Subscription::Dispatch(void* self, Domain domain, uint32_t id, const void* data) {
+  if (!ProbeIsLive()) return;
+  const int application_errno = errno;
+  auto& subscription = *static_cast<Subscription*>(self);
+  try {
+    if (domain == Domain::kResource) {
+      subscription.OnResource(id, *static_cast<const cupti::ResourceData*>(data));
+    } else {
+      subscription.OnCall(domain, id, *static_cast<const cupti::CallData*>(data));
+    }
+  } catch (const std::bad_alloc&) {
+    subscription.driven_.profiler.Abandon();
+  }
+  errno = application_errno;
+}
+
+void Subscription::OnCall(Domain domain, uint32_t id, const cupti::CallData& call) {
+  const bool entering = call.site == cupti::kEnter;
+  const bool in_driver = domain == Domain::kDriver;
+  const CallTable::Function& function = calls_.Find(domain, id);
+  const bool uses_graph = in_driver && function.graph_use != GraphUse::kNone;
+  if (uses_graph && switches_) driven_.graphs.OnCall(function, call);
+
+  bool nested = in_driver;  // for all that a thread with no log can tell
+  if (ThreadLog* log = ThreadLog::Mine()) {
+    ThreadLog::Calls& inside = log->calls();
+    nested = in_driver && inside.runtime != 0 && inside.runtime == call.correlation;
+    if (in_driver) {
+      if (function.role != CallTable::Role::kOther) driven_.profiler.OnCall(function.role, call, inside);
+      if (function.adds_node) inside.launch = entering ? call.correlation : 0;
+      if (nested && nests_) OnNestedCall(*log, id, call);
+    } else {
+      inside.runtime = entering ? call.correlation : 0;
+      inside.nested = 0;
+    }
+  }
+  if (!finalizes_) return;
+  if (asking_ == pthread_self()) answer_ = call.correlation;
+  driven_.finalizer.OnCall(call, uses_graph, nested);
 }
 
 void Subscription::OnResource(uint32_t id, const cupti::ResourceData& resource) const {
   if (id == cupti::kContextEnding) {
-    profiler_.OnContextEnd(resource.context);
+    driven_.profiler.OnContextEnd(resource.context);
     return;
   }
   if (resource.descriptor == nullptr) return;
-  if (id == cupti::kModuleLoaded || id == cupti::kModuleUnloading) {
-    const auto& module = *static_cast<const cupti::ModuleData*>(resource.descriptor);
-    if (id == cupti::kModuleUnloading) code_.Unload(module.id);
-    if (id == cupti::kModuleLoaded && module.cubin != nullptr) code_.Add(module.id, {module.cubin, module.size});
+  if (id != cupti::kModuleLoaded && id != cupti::kModuleUnloading) {
+    OnNode(id, *static_cast<const cupti::GraphData*>(resource.descriptor));
     return;
   }
+  const auto& module = *static_cast<const cupti::ModuleData*>(resource.descriptor);
+  if (id == cupti::kModuleUnloading) {
+    driven_.code.Unload(module.id);
+  } else if (module.cubin != nullptr) {
+    driven_.code.Add(module.id, {module.cubin, module.size});
+  }
+}
+
+// An update's event has a third value of 1.
+void Subscription::OnNode(uint32_t id, const cupti::GraphData& graph) const {
   ThreadLog* log = ThreadLog::Mine();
   if (log == nullptr) return;
-  const auto& graph = *static_cast<const cupti::GraphData*>(resource.descriptor);
   Event event = MakeEvent(wire::Type::kGraphNode);
-  if (id == cupti::kGraphNodeCloned) {
-    if (cupti_.GetGraphNodeId(graph.original_node, &event.values[1]) != cupti::kSuccess) return;
-  } else {
+  auto& [call, original, is_update] = event.values;
+  if (id != cupti::kGraphNodeCloned) {
     // Instantiating a graph creates each node too, before it reports it as a clone.
-    event.values[0] = log->calls().launch;
-    if (event.values[0] == 0) return;
+    call = log->calls().launch;
+    if (call == 0) return;
   }
-  if (cupti_.GetGraphNodeId(graph.node, &event.id) == cupti::kSuccess) log->Write(event);
+  if (id != cupti::kGraphNodeCreated && cupti_.GetGraphNodeId(graph.original_node, &original) != cupti::kSuccess)
+    return;
+  if (cupti_.GetGraphNodeId(graph.node, &event.id) != cupti::kSuccess) return;
+  if (id == cupti::kGraphNodeUpdated) {
+    // Here CUPTI's original is the node that changes.
+    std::swap(event.id, original);
+    is_update = 1;
+  }
+  log->Write(event);
 }
 
 }  // namespace gpuspan

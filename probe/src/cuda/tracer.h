@@ -2,29 +2,33 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
-#include <vector>
 
+#include "cuda/activity_switch.h"
+#include "cuda/notices.h"
+#include "cuda/pauses.h"
 #include "cuda/subscription.h"
 
 namespace gpuspan {
 
-// Holds CUPTI: turns tracing on, flushes it, and steps aside for the host's own profiler.
+// Holds CUPTI: turns tracing on and off, flushes it, steps aside for the host's own profiler, and lets go of it.
 // After Start it belongs to the probe's thread, which holds no lock while it calls CUPTI.
 class Tracer {
  public:
-  Tracer(const Libraries& libraries, Settings& settings, CallTable& calls, CodeTable& code, Profiler& profiler);
+  Tracer(Libraries& libraries, Settings& settings, CallTable& calls, CodeTable& code, Profiler& profiler);
 
   // Call it while CUDA initialises. Returns the cause and the fix, or nothing on success.
+  // Only `mode: continuous` is then recording.
   std::string Start();
+
+  // Starts to record, or will once the host's profiler has ended. Returns the cause and the fix if it cannot.
+  std::string Record();
+  void Rest();
 
   // Gives the host what it claims, and takes back what it has finished with.
   // `read` must read the completed buffers, and no record from before `complete` is still to come.
-  // Returns whether the settings, the notices or the pause changed.
-  bool Negotiate(const std::function<void()>& read, uint64_t complete);
-
-  // Adopts the profiler's notices, and returns whether any is new.
-  bool TakeNotices();
+  void Negotiate(const std::function<void()>& read, uint64_t complete);
 
   // Has CUPTI complete the buffers whose records have all finished. Returns how many records it dropped.
   uint64_t Flush();
@@ -35,41 +39,71 @@ class Tracer {
   // Stops tracing for good, after a failure.
   void Stop();
 
-  // What the probe cannot see, and why. It only grows.
-  const std::vector<std::string>& notices() const { return notices_; }
+  Notices& notices() { return notices_; }
+  Pauses& pauses() { return pauses_; }
 
-  // The latest time in which nothing was traced. Its start is 0 if there was none, and its end is 0 while it lasts.
-  struct Pause {
-    uint64_t start = 0, end = 0;
-  };
-  Pause pause() const { return pause_; }
+  // A capture is Attach, Record, EndCapture, and LetGo once its work has been read. tracer_captures.cpp has these.
 
-  // The shim's hook, on the host's thread.
-  static void AwaitRelease();
+  // Returns why there can be no capture and the fix, or nothing.
+  std::string Attach();
+
+  // Returns when it ended.
+  uint64_t EndCapture();
+
+  // After EndCapture, work may go on being recorded. The capture's has no later correlation id than this.
+  std::optional<uint32_t> cut() const { return cut_; }
+
+  // Finalises CUPTI if that is safe, perhaps only at the program's next call. Otherwise CUPTI stays, idle.
+  void LetGo(bool drained);
+  void StopLettingGo();
+  bool detached() const { return attachment_ == Attachment::kDetached; }
+  bool letting_go() const { return attachment_ == Attachment::kLettingGo; }
+
+  // Whether CUPTI may be called, and its buffers hold anything of use.
+  bool attached() const { return attachment_ == Attachment::kAttached; }
 
  private:
-  cupti::Result TakeActivity();
-  void DisableActivity();
-  void YieldActivity(const std::function<void()>& read);
-  void EnableCalls(cupti::Domain domain);
-  uint64_t TakeDropped() const;
-  void TakeSubscription();
-  void GiveUpWholeGraphs();
-  bool Resume();
-  void Notice(const std::string& text);
+  enum class Attachment : uint8_t { kDetached, kAttached, kLettingGo };
 
-  const Libraries& libraries_;
+  std::string Load();
+  std::string Refusal(cupti::Result result) const;
+  std::string Fail(const std::string& problem);
+  cupti::Result Apply();
+  void TakeSubscription();
+  void ReleaseSubscription();
+  void GiveUpWholeGraphs();
+  void YieldActivity(const std::function<void()>& read);
+  void NoteTakeover(const std::function<void()>& read, uint64_t complete);
+  void Resume();
+  void WatchLettingGo();
+  void Settle();
+  void Stay(const std::string& cause);
+
+  Libraries& libraries_;
   const cupti::Functions& cupti_;
   Settings& settings_;
   CallTable& calls_;
   CodeTable& code_;
   Profiler& profiler_;
-  Subscription subscription_;
-  std::vector<std::string> notices_;
-  Pause pause_;
+  GraphSwitch graphs_{cupti_};
+  Finalizer finalizer_{cupti_};
+  ActivitySwitch activity_{libraries_, settings_, calls_};
+  Subscription subscription_{libraries_, calls_, {code_, profiler_, graphs_, finalizer_}};
+  Notices notices_;
+  Pauses pauses_;
+
+  Attachment attachment_ = Attachment::kDetached;
+  bool preloaded_ = false;  // the shim is, so no profiler goes unseen
+  bool loaded_ = false, recording_ = false;
   bool clock_is_watched_ = false;
-  bool refused_subscription_ = false, refused_activity_ = false;
+  bool refused_subscription_ = false;
+  std::string failure_;  // why tracing has stopped for good
   uint64_t host_busy_at_ = 0;
+
+  std::optional<uint32_t> cut_;
+  bool shared_ = false;  // the host has claimed CUPTI while the probe had it
+  bool stays_ = false;   // attached, for good
+  uint32_t finalizations_ = 0;
 };
 
 }  // namespace gpuspan

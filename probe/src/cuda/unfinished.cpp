@@ -19,17 +19,8 @@ using cupti::Kind;
 
 constexpr uint64_t kPatience = 500 * kMillisecond;
 constexpr size_t kMaxBuffers = 8;
-constexpr size_t kMaxLaunches = 16;
 constexpr size_t kMaxSymbol = 4096;
 constexpr size_t kLargestRecord = 1024;
-
-struct Launch {
-  uint64_t kind = 0;  // as the stream numbers it
-  uint32_t correlation = 0, device = 0, stream = 0, thread = 0;
-  uint64_t launched = 0;
-  const char* symbol = nullptr;
-  std::string_view function;
-};
 
 // CUPTI may be writing what is read, so the kernel does the reading: a bad address is then an error, not a crash.
 bool Copy(const void* from, void* to, size_t size) {
@@ -71,17 +62,17 @@ class Search {
 
   void Take(const cupti::Activity& record, uint64_t handout) {
     if (record.kind == Kind::kKernel) {
-      if (Launch* launch = Add<cupti::Kernel>(record, 0, handout)) {
+      if (Unfinished* launch = Add<cupti::Kernel>(record, handout)) {
         launch->symbol = reinterpret_cast<const cupti::Kernel&>(record).name;
       }
     }
-    if (record.kind == Kind::kMemcpy) Add<cupti::Memcpy>(record, 1, handout);
-    if (record.kind == Kind::kPeerMemcpy) Add<cupti::PeerMemcpy>(record, 1, handout);
-    if (record.kind == Kind::kMemset) Add<cupti::Memset>(record, 2, handout);
-    if (record.kind == Kind::kGraph) Add<cupti::Graph>(record, 3, handout);
+    if (record.kind == Kind::kMemcpy) Add<cupti::Memcpy>(record, handout);
+    if (record.kind == Kind::kPeerMemcpy) Add<cupti::PeerMemcpy>(record, handout);
+    if (record.kind == Kind::kMemset) Add<cupti::Memset>(record, handout);
+    if (record.kind == Kind::kGraph) Add<cupti::Graph>(record, handout);
     if (record.kind == Kind::kRuntime || record.kind == Kind::kDriver) {
       const auto& call = reinterpret_cast<const cupti::Call&>(record);
-      Launch* launch = Find(call.correlation);
+      Unfinished* launch = Find(call.correlation);
       if (launch == nullptr) return;
       const auto domain = record.kind == Kind::kDriver ? cupti::Domain::kDriver : cupti::Domain::kRuntime;
       launch->function = calls_.Find(domain, call.function).name;
@@ -92,25 +83,26 @@ class Search {
     }
   }
 
-  const std::vector<Launch>& launches() const { return launches_; }
+  const std::vector<Unfinished>& launches() const { return launches_; }
 
  private:
-  Launch* Find(uint32_t correlation) {
+  Unfinished* Find(uint32_t correlation) {
     const auto found = std::find_if(launches_.begin(), launches_.end(),
-                                    [&](const Launch& launch) { return launch.correlation == correlation; });
+                                    [&](const Unfinished& launch) { return launch.correlation == correlation; });
     return found != launches_.end() ? &*found : nullptr;
   }
 
   // Of a graph's nodes, it takes the first that is unfinished.
   template <class Work>
-  Launch* Add(const cupti::Activity& record, uint64_t kind, uint64_t handout) {
+  Unfinished* Add(const cupti::Activity& record, uint64_t handout) {
     const auto& work = reinterpret_cast<const Work&>(record);
-    if (work.end != 0 || launches_.size() == kMaxLaunches || Find(work.correlation) != nullptr) return nullptr;
-    return &launches_.emplace_back(Launch{kind, work.correlation, work.device, work.stream, 0, handout, nullptr, {}});
+    if (work.end != 0 || launches_.size() == kMaxUnfinished || Find(work.correlation) != nullptr) return nullptr;
+    return &launches_.emplace_back(
+        Unfinished{record.kind, work.correlation, work.device, work.stream, 0, handout, nullptr, {}});
   }
 
   const CallTable& calls_;
-  std::vector<Launch> launches_;
+  std::vector<Unfinished> launches_;
 };
 
 }  // namespace
@@ -131,11 +123,17 @@ void WriteUnfinished(Encoder& encoder, const cupti::Functions& cupti, const Call
       search.Take(*record, held.handout);
     }
   }
-  for (const Launch& launch : search.launches()) {
-    encoder.Begin(wire::Type::kUnfinished).Unsigned(launch.launched).Unsigned(launch.kind);
-    encoder.Unsigned(launch.correlation).Unsigned(launch.device).Unsigned(launch.stream);
-    encoder.Bytes(CopyText(launch.symbol)).Bytes(launch.function).Unsigned(launch.thread).End();
-  }
+  for (const Unfinished& launch : search.launches()) launch.Write(encoder);
+}
+
+void Unfinished::Write(Encoder& encoder) const {
+  uint64_t number = 1;  // of a copy, in the stream
+  if (kind == Kind::kKernel) number = 0;
+  if (kind == Kind::kMemset) number = 2;
+  if (kind == Kind::kGraph) number = 3;
+  encoder.Begin(wire::Type::kUnfinished).Unsigned(launched).Unsigned(number);
+  encoder.Unsigned(correlation).Unsigned(device).Unsigned(stream);
+  encoder.Bytes(CopyText(symbol)).Bytes(function).Unsigned(thread).End();
 }
 
 }  // namespace gpuspan

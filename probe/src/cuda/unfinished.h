@@ -1,10 +1,25 @@
 #pragma once
 
+#include <string_view>
+
 #include "abi/cupti.h"
 #include "cuda/call_table.h"
 #include "stream/encoder.h"
 
 namespace gpuspan {
+
+constexpr size_t kMaxUnfinished = 16;
+
+// An `unfinished` record. What is unknown is 0 or empty.
+struct Unfinished {
+  cupti::Kind kind;
+  uint32_t correlation, device, stream, thread;
+  uint64_t launched;
+  const char* symbol;
+  std::string_view function;
+
+  void Write(Encoder& encoder) const;
+};
 
 // Names the work that has held one of CUPTI's buffers back for over half a second. Call it after a flush.
 //

@@ -21,7 +21,7 @@ constexpr size_t kMaxEventText = 4096;
 //   region start                          id           parent                    name
 //   lend, lend end, borrow                loan
 //   nested call                           correlation  start, function, result
-//   graph node                            node         correlation, original
+//   graph node                            node         correlation, original, update
 //   thread                                thread                                 name
 //   property (of the resource)            key's size                             key, then value
 struct Event {

@@ -1,0 +1,136 @@
+package probetest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+)
+
+// origins tells the stream's origin records in short: "layer/mlp", or "?" for unknown.
+func (s *stream) origins() string {
+	return join(s.nodes, func(n activity.GraphNode) string {
+		if n.Origin == nil {
+			return ""
+		}
+		if len(n.Origin.Ranges) == 0 {
+			return "?"
+		}
+		return strings.ReplaceAll(join(n.Origin.Ranges, func(r activity.NodeRange) string { return r.Name }), " ", "/")
+	})
+}
+
+// byNode lists, for each launch of a graph, whether it was traced by node. Each must be traced one way, in full.
+func (s *stream) byNode(t *testing.T, nodes int) (launches []bool) {
+	t.Helper()
+	kernels, graphs := map[uint32]int{}, map[uint32]int{}
+	for _, w := range s.work {
+		if w.Kind == activity.KindGraph {
+			graphs[w.Correlation]++
+		} else {
+			kernels[w.Correlation]++
+		}
+	}
+	for _, c := range s.calls {
+		if c.Function.Name != "cudaGraphLaunch" {
+			continue
+		}
+		if kernels[c.Correlation]+nodes*graphs[c.Correlation] != nodes {
+			t.Fatalf("launch %d has %d kernels and %d graphs", c.Correlation, kernels[c.Correlation], graphs[c.Correlation])
+		}
+		launches = append(launches, kernels[c.Correlation] > 0)
+	}
+	return launches
+}
+
+func trues(flags []bool) int {
+	return len(slices.DeleteFunc(slices.Clone(flags), func(flag bool) bool { return !flag }))
+}
+
+func TestSampledGraphsTraceTheSecondLaunchByNodeAndFewAfterIt(t *testing.T) {
+	eachBuild(t, func(r rig) {
+		s := r.trace("capture launch:a launch:b instantiate replay:2000 sync", shim, "GPUSPAN_GRAPHS=sampled")
+		launches := s.byNode(r.T, 2)
+		equal(r.T, "the first launches", launches[:3], []bool{false, true, false})
+		if n := trues(launches); len(launches) != 2000 || n < 7 || n > 20 {
+			r.Errorf("%d of %d launches by node, want one in 100 to 300", n, len(launches))
+		}
+		equal(r.T, "the node's graph", s.work[1].Node>>32, s.work[0].Node)
+		equal(r.T, "the setting", s.property(activity.Setting, "graphs"), "sampled")
+	})
+}
+
+// The stand-in aborts if the switch moves during another launch, or is off while a graph is instantiated.
+func TestSampledGraphsAreSafeBesideOtherThreads(t *testing.T) {
+	eachBuild(t, func(r rig) {
+		thread := "thread [ repeat:100 [ capture launch:a:2 instantiate replay:10 sleep:1 ] ] "
+		s := r.trace("init "+strings.Repeat(thread, 4)+"join sync", shim, "GPUSPAN_GRAPHS=sampled")
+		if launches := s.byNode(r.T, 2); len(launches) != 4000 || trues(launches) == 0 {
+			r.Errorf("%d of %d launches by node", trues(launches), len(launches))
+		}
+	})
+}
+
+func TestSampledGraphsNeedTheShim(t *testing.T) {
+	s := newRig(t, plain).trace("capture launch:a instantiate replay:3 sync", "GPUSPAN_GRAPHS=sampled")
+	equal(t, "launches", s.byNode(t, 1), []bool{false, false, false})
+	equal(t, "the setting", s.property(activity.Setting, "graphs"), "whole")
+	contains(t, "notices", s.notices(), "no launch of a graph is traced by node")
+}
+
+func TestAProfilerMayStartWhileOtherThreadsLaunchGraphs(t *testing.T) {
+	for _, graphs := range []string{"whole", "sampled"} {
+		t.Run(graphs, func(t *testing.T) {
+			eachBuild(t, func(r rig) {
+				c, stop := r.listen(), r.signal()
+				thread := "thread [ capture launch:a instantiate" + stop.loop("replay:20 sync") + "] "
+				p := r.start("init "+thread+thread+"wait profile:torch say:started join sync profile-end", shim, "GPUSPAN_GRAPHS="+graphs)
+				c.see("graphs", func(s *stream) bool { return len(s.work) > 0 })
+				p.resume()
+				p.hear("started")
+				stop.raise()
+				contains(r.T, "output", p.succeed(), ", 0 errors")
+			})
+		})
+	}
+}
+
+func TestANewCollectorLearnsKernelsCodeAndNodesOrigins(t *testing.T) {
+	eachBuild(t, func(r rig) {
+		first := r.listen()
+		p := r.start("module:cuda13-sm_90.cubin region:layer capture push:mlp launch:tensor pop memset:8 "+
+			"conditional push:body launch:b pop conditional:0 instantiate region-end replay sync flush wait replay:2 sync",
+			shim, "GPUSPAN_GRAPHS=nodes")
+		first.see("the first launch", func(s *stream) bool {
+			equal(r.T, "origins that graph nodes already tell", s.origins(), "")
+			return len(s.work) == 3
+		})
+		first.kill()
+		second := r.listen()
+		second.see("a segment", func(s *stream) bool { return len(s.markers) > 0 })
+		p.resume()
+		p.succeed()
+		s := second.finished(1)[0]
+		equal(r.T, "origins", s.origins(), "layer/mlp layer layer/body")
+		equal(r.T, "the kernel has its code", s.work[0].Shape.Kernel.Code != nil, true)
+	})
+}
+
+func TestOriginsFollowAnUpdateFromItsLaunchOn(t *testing.T) {
+	eachBuild(t, func(r rig) {
+		// The first launch is still running, and so unreported, when both updates are made.
+		s := r.trace("capture push:old launch:a:1:400000 pop instantiate replay "+
+			"capture push:new launch:b pop update replay:2 capture launch:c update replay sync", shim, "GPUSPAN_GRAPHS=nodes")
+		equal(r.T, "kernels", s.kernels(), "a b b c")
+		equal(r.T, "origins", s.origins(), "new ?")
+	})
+}
+
+func TestTheBodyOfAConditionalNodeGetsNoWrongOrigin(t *testing.T) {
+	s := newRig(t, plain).trace("capture launch:a conditional push:one launch:b pop push:two launch:c pop instantiate replay:2 sync",
+		shim, "GPUSPAN_GRAPHS=sampled")
+	equal(t, "kernels", s.kernels(), "a b c")
+	equal(t, "the body's correlation id", s.work[2].Correlation, 0)
+	equal(t, "origins", s.origins(), "? ?")
+}

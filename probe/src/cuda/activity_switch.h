@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cuda/call_table.h"
+#include "cuda/libraries.h"
+#include "settings.h"
+
+namespace gpuspan {
+
+// Turns CUPTI's activity records of calls and of device work on and off.
+class ActivitySwitch {
+ public:
+  ActivitySwitch(const Libraries& libraries, const Settings& settings, const CallTable& calls)
+      : libraries_(libraries), cupti_(libraries.cupti), settings_(settings), calls_(calls) {}
+
+  // Has CUPTI use the probe's buffers, clock and kind of thread id.
+  cupti::Result Register() const;
+
+  // Has it use the host's again. A host that traces again need not register again.
+  void HandOver(const gpuspan_shim& host) const;
+
+  cupti::Result SetWork(bool on);
+  void SetCalls(bool on);
+
+  // Leaves CUPTI as another client expects to find it.
+  void Clear();
+
+  // Says that another client has used CUPTI, or that it was finalised.
+  void Forget();
+
+  // How many records CUPTI has dropped since the last call.
+  uint64_t TakeDropped() const;
+
+ private:
+  void SetCalls(cupti::Domain domain, bool on) const;
+
+  const Libraries& libraries_;
+  const cupti::Functions& cupti_;
+  const Settings& settings_;
+  const CallTable& calls_;
+  bool work_on_ = false, calls_on_ = false;
+  bool forgotten_ = false;  // since calls were last turned on
+};
+
+}  // namespace gpuspan

@@ -1,0 +1,186 @@
+#include "cuda/origins.h"
+
+#include <algorithm>
+
+#include "events/event_writer.h"
+
+namespace gpuspan {
+namespace {
+
+constexpr size_t kMaxDepth = 16;
+constexpr size_t kMaxUpdates = 32;  // of one node
+constexpr size_t kUpdatesCost = 80 + 8 * kMaxUpdates;
+constexpr size_t kMaxStackBytes = 4 << 20;
+constexpr size_t kMaxGraphBytes = 12 << 20;
+constexpr size_t kMaxNodes = 1 << 18;  // of one graph
+
+// A node's id is its graph's id, then 32 bits of its index in that graph.
+uint32_t GraphOf(uint64_t node) { return static_cast<uint32_t>(node >> 32); }
+uint32_t IndexOf(uint64_t node) { return static_cast<uint32_t>(node); }
+
+}  // namespace
+
+void Origins::Note(const Event& event) {
+  const auto [call, original, is_update] = event.values;
+  if (is_update != 0) {
+    NoteUpdate(event.id, {static_cast<uint32_t>(call), Find(original).origin});
+  } else if (original != 0) {
+    Put(event.id, Find(original));
+    NoteCopy(event.id);
+  } else {
+    Put(event.id, {Current(event.thread), settings_.mode() == Mode::kSampled ? 0 : segment_});
+    copies_.clear();
+  }
+  if (graph_bytes_ > kMaxGraphBytes) Evict();
+}
+
+Origins::Origin Origins::Current(uint32_t thread) {
+  Stack stack;
+  bool fits = true;
+  open_events_.Around(thread, [&](const Event& event, std::string_view name) {
+    const wire::Origin form = Normalise(event, name);
+    auto known = names_.find(name);
+    if (known == names_.end() && stack_bytes_ < kMaxStackBytes) {
+      known = names_.emplace(name).first;
+      stack_bytes_ += 80 + name.size();
+    }
+    fits = fits && known != names_.end();
+    if (fits) stack.emplace_back(&*known, form);
+  });
+  if (stack.size() > kMaxDepth) stack.erase(stack.begin(), stack.end() - kMaxDepth);
+  if (!fits) return 0;
+  if (const auto known = origins_.find(stack); known != origins_.end()) return known->second;
+  if (stack_bytes_ >= kMaxStackBytes) return 0;
+  stack_bytes_ += 96 + stack.capacity() * sizeof stack[0];
+  const auto added = origins_.emplace(std::move(stack), static_cast<Origin>(stacks_.size())).first;
+  stacks_.push_back(&added->first);
+  return added->second;
+}
+
+Origins::Graph* Origins::FindGraph(uint64_t node) {
+  const auto found = graphs_.find(GraphOf(node));
+  if (found == graphs_.end()) return nullptr;
+  found->second.used = ++uses_;
+  return &found->second;
+}
+
+Origins::Node Origins::Find(uint64_t node) {
+  const Graph* graph = FindGraph(node);
+  return graph != nullptr && IndexOf(node) < graph->nodes.size() ? graph->nodes[IndexOf(node)] : Node{};
+}
+
+void Origins::Put(uint64_t id, Node node) {
+  if (IndexOf(id) >= kMaxNodes) return;
+  if (graphs_.try_emplace(GraphOf(id)).second) graph_bytes_ += sizeof(Graph);
+  Graph& graph = *FindGraph(id);
+  Grow(graph, IndexOf(id) + 1);
+  graph.nodes[IndexOf(id)] = node;
+}
+
+void Origins::Grow(Graph& graph, size_t nodes) {
+  graph_bytes_ -= graph.nodes.capacity() * sizeof(Node);
+  graph.nodes.resize(std::max(nodes, graph.nodes.size()));
+  graph_bytes_ += graph.nodes.capacity() * sizeof(Node);
+}
+
+// If the node holds a child graph, the child's nodes were copied just before it, into graphs of later ids.
+void Origins::NoteCopy(uint64_t id) {
+  if (Graph* graph = FindGraph(id)) {
+    for (auto copy = copies_.rbegin(); copy != copies_.rend() && GraphOf(*copy) > GraphOf(id); ++copy) {
+      graph->inner.push_back(*copy);
+      graph_bytes_ += sizeof id;
+    }
+  }
+  if (copies_.size() == kMaxNodes) copies_.clear();
+  copies_.push_back(id);
+}
+
+// Child graphs' nodes run under ids that no callback names: after the graph's own, in order of their former ids.
+// CUPTI adds nodes of its own to a graph that it can trace whole, and they are then not known.
+void Origins::Flatten(Graph& graph) {
+  if (graph.named != 0) return;
+  graph.named = graph.nodes.size();
+  std::sort(graph.inner.begin(), graph.inner.end());
+  if (!shifted_) {
+    Grow(graph, graph.named + graph.inner.size());
+    std::transform(graph.inner.begin(), graph.inner.end(), graph.nodes.end() - static_cast<long>(graph.inner.size()),
+                   [this](uint64_t id) { return Find(id); });
+  }
+  graph_bytes_ -= graph.inner.size() * sizeof(uint64_t);
+  graph.inner = std::vector<uint64_t>();
+}
+
+void Origins::NoteUpdate(uint64_t id, Update update) {
+  copies_.clear();
+  Graph* graph = FindGraph(id);
+  if (graph == nullptr) return;
+  Flatten(*graph);
+  // The callbacks need not name its child graphs' nodes, which the update changes too.
+  if (std::exchange(graph->updated_by, update.correlation) != update.correlation) {
+    for (size_t index = graph->named; index < graph->nodes.size(); index++) {
+      Append(*graph, static_cast<uint32_t>(index), {update.correlation, 0});
+    }
+  }
+  if (IndexOf(id) < graph->nodes.size()) Append(*graph, IndexOf(id), update);
+}
+
+// Launches from before an update are still to be reported, so a node keeps its latest few origins.
+void Origins::Append(Graph& graph, uint32_t index, Update update) {
+  const auto [entry, is_new] = graph.updates.try_emplace(index);
+  std::vector<Update>& updates = entry->second;
+  if (is_new) {
+    graph_bytes_ += kUpdatesCost;
+    updates.push_back({0, graph.nodes[index].origin});
+  }
+  if (updates.back().origin == update.origin) return;
+  if (updates.size() == kMaxUpdates) {
+    updates.erase(updates.begin());
+    updates.front().origin = 0;
+  }
+  updates.push_back(update);
+}
+
+void Origins::Restate(uint64_t id, uint32_t correlation) {
+  Graph* graph = id != 0 ? FindGraph(id) : nullptr;
+  if (graph == nullptr || IndexOf(id) >= kMaxNodes) return;
+  Flatten(*graph);
+  Grow(*graph, IndexOf(id) + 1);
+  Node& node = graph->nodes[IndexOf(id)];
+  if (const auto entry = graph->updates.find(IndexOf(id)); entry != graph->updates.end()) {
+    const std::vector<Update>& updates = entry->second;
+    const auto latest = std::find_if(updates.rbegin(), updates.rend() - 1, [&](const Update& update) {
+      return static_cast<int32_t>(correlation - update.correlation) > 0;
+    });
+    // The body of a conditional node has no correlation id to tell its launch by.
+    const Origin origin = correlation != 0 || updates.size() == 1 ? latest->origin : 0;
+    if (origin != node.origin) node = {origin, 0};
+  }
+  if (std::exchange(node.told_in, segment_) == segment_) return;
+  const Stack& stack = *stacks_[node.origin];
+  encoder_.Begin(wire::Type::kOrigin).Unsigned(id).Unsigned(stack.size());
+  for (const auto& [name, form] : stack) encoder_.Text(*name, Names::kRanges).Unsigned(static_cast<uint64_t>(form));
+  encoder_.End();
+}
+
+void Origins::ForgetGraphs() {
+  graphs_.clear();
+  copies_.clear();
+  graph_bytes_ = 0;
+}
+
+// Forgets the half of the graphs that were used longest ago.
+void Origins::Evict() {
+  std::vector<std::pair<uint64_t, uint32_t>> by_use;
+  by_use.reserve(graphs_.size());
+  for (const auto& [id, graph] : graphs_) by_use.emplace_back(graph.used, id);
+  std::sort(by_use.begin(), by_use.end());
+  by_use.resize((by_use.size() + 1) / 2);
+  for (const auto& [used, id] : by_use) {
+    const Graph& graph = graphs_[id];
+    graph_bytes_ -= sizeof graph + graph.nodes.capacity() * sizeof(Node) + graph.inner.size() * sizeof(uint64_t) +
+                    graph.updates.size() * kUpdatesCost;
+    graphs_.erase(id);
+  }
+}
+
+}  // namespace gpuspan

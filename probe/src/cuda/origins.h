@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "events/open_events.h"
+#include "settings.h"
+#include "stream/encoder.h"
+
+namespace gpuspan {
+
+// The ranges under which the nodes of graphs were captured, in bounded memory.
+//
+// A collector works that out from `graph node` records and calls. This says it outright where the collector cannot:
+// in a later segment, where the call was not traced, and once cuGraphExecUpdate has given a node another's work.
+class Origins {
+ public:
+  Origins(Encoder& encoder, const OpenEvents& open_events, const Settings& settings)
+      : encoder_(encoder), open_events_(open_events), settings_(settings) {}
+
+  // Takes a graph node's event, while the open events stand as they did then.
+  void Note(const Event& event);
+
+  // Call it before the record of a node's work.
+  void Restate(uint64_t node, uint32_t correlation);
+
+  void NewSegment() { segment_++; }
+  void ForgetGraphs();
+
+ private:
+  // Indexes stacks_. 0 is unknown.
+  using Origin = uint32_t;
+  using Stack = std::vector<std::pair<const std::string*, wire::Origin>>;
+
+  struct Node {
+    Origin origin = 0;
+    uint32_t told_in = 0;  // the segment whose collector knows that origin
+  };
+  struct Update {
+    uint32_t correlation;
+    Origin origin;
+  };
+  struct Graph {
+    std::vector<Node> nodes;
+    std::vector<uint64_t> inner;  // the nodes of its child graphs, until they are numbered
+    size_t named = 0;             // how many nodes it had then
+    std::map<uint32_t, std::vector<Update>> updates;
+    uint32_t updated_by = 0;
+    uint64_t used = 0;
+  };
+
+  Origin Current(uint32_t thread);
+  Graph* FindGraph(uint64_t node);
+  Node Find(uint64_t node);
+  void Put(uint64_t id, Node node);
+  void NoteCopy(uint64_t id);
+  void Flatten(Graph& graph);
+  void NoteUpdate(uint64_t id, Update update);
+  void Append(Graph& graph, uint32_t index, Update update);
+  void Grow(Graph& graph, size_t nodes);
+  void Evict();
+
+  Encoder& encoder_;
+  const OpenEvents& open_events_;
+  const Settings& settings_;
+  uint32_t segment_ = 1;
+  const bool shifted_ = settings_.graphs() == Graphs::kSampled;
+
+  std::set<std::string, std::less<>> names_;
+  std::map<Stack, Origin> origins_{{Stack(), 0}};
+  std::vector<const Stack*> stacks_{&origins_.begin()->first};
+  size_t stack_bytes_ = 0;
+
+  std::unordered_map<uint32_t, Graph> graphs_;
+  std::vector<uint64_t> copies_;  // the latest nodes, as long as each was a copy
+  size_t graph_bytes_ = 0;
+  uint64_t uses_ = 0;
+};
+
+}  // namespace gpuspan

@@ -1,0 +1,116 @@
+#include "cuda_graphs.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+namespace standin {
+namespace {
+
+std::atomic<uint32_t> last_graph{0};
+std::atomic<int> launching{0};
+std::atomic<uint32_t> era{1};  // goes up when a tool leaves
+
+struct Source {
+  bool capturing = false;
+  uint64_t id = 0, body_id = 0;
+  std::vector<Work> nodes, body;  // the body is that of a conditional node, which comes last
+};
+
+struct Instance {
+  uint64_t id = 0;
+  std::vector<Work> nodes;
+  // Eras, or 0. A tool rewrites a graph to trace it, and may fail to restore it when it leaves.
+  uint32_t traced_whole_in = 0, rewritten_in = 0, spoilt_in = 0;
+};
+
+thread_local Source source;
+thread_local Instance instance;
+
+void Clone(uint64_t node, uint64_t original) {
+  if (Tool* tool = Attached()) {
+    tool->NodeMade(node, 0);
+    tool->NodeMade(node, original);
+  }
+}
+
+void QueueNodes(const Work& launch, void (*queue)(Work)) {
+  for (Work work : instance.nodes) {
+    work.correlation = work.conditional ? 0 : launch.correlation;
+    queue(work);
+  }
+}
+
+}  // namespace
+
+bool GraphIsLaunching() { return launching != 0; }
+
+namespace graphs {
+
+void BeginCapture() { source = {true, ++last_graph, 0, {}, {}}; }
+void EndCapture() { source.capturing = false; }
+bool Capturing() { return source.capturing; }
+void ToolLeft() { era++; }
+
+void Capture(Work work) {
+  if (work.conditional && source.body_id == 0) source.body_id = ++last_graph;
+  std::vector<Work>& nodes = work.conditional ? source.body : source.nodes;
+  work.node = (work.conditional ? source.body_id : source.id) << 32 | nodes.size();
+  nodes.push_back(work);
+  if (Tool* tool = Attached()) tool->NodeMade(work.node, 0);
+}
+
+void Instantiate() {
+  Tool* tool = Attached();
+  const bool whole = tool != nullptr && tool->TracesWholeGraphs();
+  instance = {++last_graph, source.nodes, whole ? era.load() : 0, 0, whole ? era.load() : 0};
+  uint64_t next = instance.id << 32;
+  for (Work& work : instance.nodes) {
+    Clone(next, work.node);
+    work.node = next++;
+  }
+  if (source.body.empty()) return;
+  uint64_t copy = uint64_t{++last_graph} << 32;
+  for (const Work& work : source.body) Clone(copy++, work.node);
+  Clone(next++, source.id << 32 | source.nodes.size());
+  // The body runs under ids that no callback names, after a node of the tool's if it traces graphs whole.
+  if (whole) next++;
+  for (const Work& work : source.body) instance.nodes.emplace_back(work).node = next++;
+}
+
+void Update() {
+  for (size_t i = 0; i < source.nodes.size(); i++) {
+    const uint64_t node = instance.nodes.at(i).node;
+    instance.nodes[i] = source.nodes[i];
+    instance.nodes[i].node = node;
+    if (Tool* tool = Attached()) tool->NodeUpdated(node, source.nodes[i].node);
+  }
+}
+
+void Launch(Work launch, void (*queue)(Work)) {
+  launching++;
+  std::this_thread::yield();
+  Tool* tool = Attached();
+  if (instance.spoilt_in != 0 && instance.spoilt_in != era) abort();
+  if (tool != nullptr && tool->TracesWholeGraphs()) {
+    if (instance.traced_whole_in != era) abort();
+    launch.kind = Kind::kGraph;
+    launch.node = instance.id;
+    launch.duration = 0;
+    for (const Work& work : instance.nodes) launch.duration += work.duration;
+    queue(launch);
+  } else {
+    if (tool != nullptr && tool->TracesNodes()) {
+      instance.rewritten_in = era;
+      instance.spoilt_in = instance.traced_whole_in;
+    } else if (instance.rewritten_in == era) {
+      instance.spoilt_in = era;
+    }
+    QueueNodes(launch, queue);
+  }
+  launching--;
+}
+
+}  // namespace graphs
+}  // namespace standin
