@@ -30,11 +30,12 @@ class Occurrence:
         self.parent = innermost_open(parent)
         self.ended = False
         self._forks = -1
+        self._id = ZERO
 
     def id(self) -> c_uint64:
         """Returns the probe's id for it, starting it first if this process has not."""
         if self._forks != _forks:
-            self._id = c_uint64(probe.region_start(*text(self.name), _id_of(self.parent)))
+            self._id = probe.region_start(*text(self.name), _id_of(self.parent))
             self._forks = _forks
         return self._id
 
@@ -53,7 +54,8 @@ def innermost_open(occurrence: Occurrence | None) -> Occurrence | None:
 
 
 def _id_of(occurrence: Occurrence | None) -> c_uint64:
-    occurrence = innermost_open(occurrence)
+    if occurrence is not None and occurrence.ended:
+        occurrence = innermost_open(occurrence)
     return ZERO if occurrence is None else occurrence.id()
 
 

@@ -11,7 +11,7 @@ from typing import Any
 def compiling() -> bool:
     """Says whether torch.compile is tracing the caller into a graph."""
     compiler: Any = sys.modules.get("torch.compiler")
-    return hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()
+    return compiler is not None and hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()
 
 
 def hide_from(eval_frame: Any) -> None:

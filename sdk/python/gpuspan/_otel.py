@@ -6,13 +6,16 @@ import functools
 import json
 import os
 import sys
+from ctypes import c_int64
 from typing import Any
 
 from . import _current, _failure
 from ._current import sync
 from ._probe import text
 
-_resource: Any = None  # the one that the probe was given
+# A process has one resource: the global provider's, or failing that the first span's.
+_resource: Any = None
+_latest: tuple[Any, bytes | None] = object(), None
 
 
 def follow_context(module: Any) -> None:
@@ -58,7 +61,8 @@ def _remember(context: Any) -> bytes | None:
         span = context.get(key) if context else None
         if span is not None:
             encoded = encode(span.get_span_context())
-            _offer_resource(span)
+            if _resource is None:
+                _take_resource(span)
     except Exception as error:
         _failure.report("read a span", error)
     if hasattr(context, "__dict__"):  # a plain dict works as a context too
@@ -67,10 +71,13 @@ def _remember(context: Any) -> bytes | None:
 
 
 def encode(ids: Any) -> bytes | None:
-    if not ids.is_valid:
-        return None
-    packed: int = ids.trace_id << 72 | ids.span_id << 8 | ids.trace_flags & 0xFF
-    return packed.to_bytes(25, "big")
+    """Returns the gpuspan_context of a SpanContext. A span's start and end both ask, so the latest is kept."""
+    global _latest
+    latest = _latest
+    if latest[0] is not ids:
+        packed: int | None = ids.trace_id << 72 | ids.span_id << 8 | ids.trace_flags & 0xFF if ids.is_valid else None
+        latest = _latest = ids, packed.to_bytes(25, "big") if packed is not None else None
+    return latest[1]
 
 
 def follow_span_ends(module: Any) -> None:
@@ -84,30 +91,32 @@ def follow_span_ends(module: Any) -> None:
         try:
             return original(span, *args, **kwargs)
         finally:
-            if was_open and span.end_time is not None and not finalizing():
-                _report_end(span)
+            if was_open and (end_time := span.end_time) is not None and not finalizing():
+                _report_end(span, end_time)
 
     module.Span.end = end
     _follow_global_provider(sys.modules["opentelemetry.trace"])
 
 
-def _report_end(span: Any) -> None:
+def _report_end(span: Any, end_time: int) -> None:
     try:
         encoded = encode(span.get_span_context())
         if encoded is not None:
-            _offer_resource(span)
+            if _resource is None:
+                _take_resource(span)
             probe = _current.probe
             report = probe.request_end if _is_request(span) else probe.span_end
-            report(encoded, *text(span.name), int(span.start_time), int(span.end_time))
+            report(encoded, *text(span.name), c_int64(int(span.start_time)), c_int64(int(end_time)))
     except Exception as error:
         _failure.report("report a span's end", error)
 
 
 def _is_request(span: Any) -> bool:
     """True of a span that takes work in, and of the first span in its process unless that only sends work out."""
-    kind = span.kind.name
+    kind = span.kind._name_  # `name` is a slow descriptor
     if kind == "INTERNAL":
-        return span.parent is None or bool(span.parent.is_remote)
+        parent = span.parent
+        return parent is None or bool(parent.is_remote)
     return kind in ("SERVER", "CONSUMER")
 
 
@@ -121,12 +130,6 @@ def _follow_global_provider(trace: Any) -> None:
 
     trace._set_tracer_provider = set_tracer_provider
     _take_resource(trace._TRACER_PROVIDER)
-
-
-def _offer_resource(span: Any) -> None:
-    # A process has one resource: the global provider's, or failing that the first span's.
-    if _resource is None:
-        _take_resource(span)
 
 
 def _take_resource(owner: Any) -> None:

@@ -5,8 +5,12 @@ from __future__ import annotations
 import ctypes
 import mmap
 import os
-from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint64
+from ctypes import c_char_p, c_int, c_size_t, c_uint64
 from typing import Any
+
+
+class Id(c_uint64):
+    """A result that stays ready to pass back: ctypes converts only its own classes to int."""
 
 
 class Probe:
@@ -22,14 +26,14 @@ class Probe:
                 function.argtypes = arguments
             return function
 
-        # Declared argument types make a call slower, so the hot three have none.
+        # Declared argument types make a call slower, so the hot ones have none.
         self.set_context = bind("set_context")  # takes bytes or None
         self.set_region = bind("set_region")  # takes a c_uint64
         self.borrow = bind("borrow")  # takes a c_uint64
-        self.span_end = bind("span_end", None, c_char_p, c_char_p, c_size_t, c_int64, c_int64)
+        self.span_end = bind("span_end")  # takes bytes, a name and two of c_int64
         self.set_resource = bind("set_resource", None, c_char_p, c_size_t, c_char_p, c_size_t)
-        self.region_start = bind("region_start", c_uint64, c_char_p, c_size_t, c_uint64)
-        self.region_end = bind("region_end", None, c_uint64)
+        self.region_start = bind("region_start", Id)  # takes a name and a c_uint64
+        self.region_end = bind("region_end")  # takes a c_uint64
         self.lend = bind("lend", c_uint64)
         self.lend_end = bind("lend_end", None, c_uint64)
         self.trains = hasattr(library, "gpuspan_report_allocator")  # an older probe has none of these three
@@ -40,7 +44,7 @@ class Probe:
         self.request_end = self.span_end  # an older probe has neither of these two
         self.region_link: Any = lambda *_: None
         if hasattr(library, "gpuspan_request_end"):
-            self.request_end = bind("request_end", None, c_char_p, c_char_p, c_size_t, c_int64, c_int64)
+            self.request_end = bind("request_end")
             self.region_link = bind("region_link", None, c_uint64, c_char_p, ctypes.c_void_p, c_size_t)
         self.ops_enabled = bind("ops_enabled", c_int) if hasattr(library, "gpuspan_ops_enabled") else lambda: 0
 
@@ -64,7 +68,11 @@ def _is_ours(path: str) -> bool:
         return False
 
 
-def text(value: object) -> tuple[bytes, int]:
+_SIZES = [c_size_t(size) for size in range(128)]
+
+
+def text(value: object) -> tuple[bytes, c_size_t]:
     """Returns the pointer and size arguments for a name."""
     encoded = str(value).encode(errors="replace")
-    return encoded, len(encoded)
+    size = len(encoded)
+    return encoded, _SIZES[size] if size < len(_SIZES) else c_size_t(size)

@@ -64,6 +64,14 @@ def _switch(occurrence: Occurrence | None) -> None:
 
 def close_innermost(scopes: list[Scope]) -> None:
     """Removes and closes the running code's scope, out of those that threads and tasks opened with one object."""
+    try:
+        last = scopes[-1]
+        if last.occurrence is region.get():
+            scopes.remove(last)
+            last.close()
+            return
+    except (IndexError, ValueError):  # another thread took it
+        return
     candidates = {scope.occurrence: scope for scope in scopes.copy()}
     occurrence = region.get()
     while occurrence is not None and occurrence not in candidates:
