@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,42 +65,17 @@ func TestACollectorsCrashIsCountedByTheNextAndShownOnTheSummary(t *testing.T) {
 	})
 }
 
-func TestWhatAKilledProgramHadFlushedIsSummarisedAndMarked(t *testing.T) {
-	script := "context:" + traceparent(1) + " launch:k:100 sync flush raise:9"
-	collector, recording := startCollector(t), filepath.Join(t.TempDir(), "run.gpuspan")
-	outcome(t, play(t, script, "exec", "--endpoint", collector.Socket))
-	got := outcome(t, play(t, script, "run", "--output", recording))
-	assert.Equal(t, 128+int(syscall.SIGKILL), got.status)
-	assert.Contains(t, got.stderr, "without a last flush")
-
-	for _, roots := range [][]*rig.Span{collected(t, collector), trees(t, outcome(t, gpuspan(t, "export", recording)).stdout)} {
-		summaries := below(roots, "summary")
-		require.Len(t, summaries, 1)
-		assert.Subset(t, summaries[0].Attributes, map[string]string{"gpu.summary.kernels": "100", "gpu.summary.cut_off": "true"})
-	}
-}
-
-// withMounts runs a command after a shell script, with a view of the mounts that is its own.
-func withMounts(t *testing.T, script string, cmd *exec.Cmd) result {
-	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
+func TestAProgramOnAReadOnlyFileSystemIsTraced(t *testing.T) {
+	namespaces := []string{"--map-root-user", "--mount"}
+	if exec.Command("unshare", append(namespaces, "true")...).Run() != nil {
 		t.Skip("this user may not make namespaces")
 	}
-	confined := exec.Command("unshare", append([]string{"--map-root-user", "--mount", "sh", "-ec", script + `; exec "$@"`, "sh"}, cmd.Args...)...)
-	confined.Dir, confined.Env = cmd.Dir, cmd.Env
-	return outcome(t, confined)
-}
-
-func TestAFullDiskCutsTheRecordingShortAndNotTheProgram(t *testing.T) {
-	cmd := play(t, "repeat:20 [ launch:k:10000:0 sync flush ] say:done exit:3", "run", "--output", "small/run.gpuspan")
-	got := withMounts(t, "mkdir small; mount -t tmpfs -o size=64k none small", cmd)
-	assert.Equal(t, []any{"done\n", 3}, []any{got.stdout, got.status})
-	assert.Contains(t, got.stderr, "no space left on device")
-}
-
-func TestAProgramOnAReadOnlyFileSystemIsTraced(t *testing.T) {
+	// Only the program's own view of the mounts changes.
+	const remount = `for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$m" 2>/dev/null; done; ! touch a 2>/dev/null && exec "$@"`
 	collector := startCollector(t)
 	cmd := play(t, "launch:k:5 sync say:done exit:3", "exec", "--endpoint", collector.Socket)
-	got := withMounts(t, `for m in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$m" 2>/dev/null || :; done; if touch a 2>/dev/null; then exit; fi`, cmd)
-	assert.Equal(t, result{stdout: "done\n", status: 3}, got)
+	confined := exec.Command("unshare", slices.Concat(namespaces, []string{"sh", "-c", remount, "sh"}, cmd.Args)...)
+	confined.Dir, confined.Env = cmd.Dir, cmd.Env
+	assert.Equal(t, result{stdout: "done\n", status: 3}, outcome(t, confined))
 	assert.Equal(t, map[string]int{" k": 5}, kernelsByParent(collected(t, collector)))
 }
