@@ -23,13 +23,18 @@ if [[ -f go.mod ]]; then
   site=$(.tools/python/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
   shopt -s nullglob
   cp -R "$site"/{opentelemetry,importlib_metadata,zipp,typing_extensions}* build/site
+
+  # For the check that mixes CUDA 12 and 13.
+  scripts/fetch.sh cuda-12.1
+  mkdir -p build/cuda-12
+  cp -Lf .tools/cuda-12.1/lib/libcu{dart,pti}.so.12 build/cuda-12
 fi
 
 program=gpucheck/run.py
 case ${1:-} in
   --pack)
-    pack dist/gpu-check.tar.gz bin lib build/{example-go,demo,site} builder-config.yaml deploy sdk/python/gpuspan \
-      probe/include bench/overhead examples/{server,training,cuda}
+    pack dist/gpu-check.tar.gz bin lib build/{example-go,demo,site,cuda-12} builder-config.yaml deploy \
+      sdk/python/gpuspan probe/include bench/overhead examples/{server,training,cuda}
     ;;
   --pack-wheel)
     make -C packaging wheel

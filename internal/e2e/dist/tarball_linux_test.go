@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTheTarballWorksWhereverItIsUnpacked(t *testing.T) { assertPrefixWorks(t, unpacked(t, runtime.GOARCH)) }
+func TestTheTarballWorksWhereverItIsUnpacked(t *testing.T) {
+	assertPrefixWorks(t, unpacked(t, runtime.GOARCH))
+}
 
 func TestTheCommandFindsItsProbeThroughSymbolicLinks(t *testing.T) {
 	prefix, elsewhere := unpacked(t, runtime.GOARCH), t.TempDir()
