@@ -38,7 +38,7 @@ type suspect struct {
 }
 
 // blame names the suspects among all the unfinished work.
-func (b *Builder) blame() {
+func (b *Builder) blame(now int64) {
 	var first []*unfinished
 	for i := range b.unfinished {
 		u := &b.unfinished[i]
@@ -50,6 +50,12 @@ func (b *Builder) blame() {
 		}
 	}
 	b.fault.suspects = len(first)
+	// Work that was never seen may have been ahead of them.
+	since := now - correlate.Live.Wait
+	lost := b.process.DropsAround(since, now)
+	if lost[activity.DropUntimed] = 0; lost != (correlate.Drops{}) || b.process.Untraced(since, now) > 0 {
+		b.fault.suspects++
+	}
 	for _, u := range first {
 		p := b.partFor(u.scope, u.Launched)
 		if p == nil {

@@ -75,3 +75,21 @@ func TestAFaultBesideOtherWorkHasSuspectsAndNoCulprit(t *testing.T) {
 		assert.Equal(t, want, out.troubles())
 	}
 }
+
+func TestAFaultInAGraphsNodeIsCertainUnlessWorkWentUnseen(t *testing.T) {
+	for paused, want := range map[bool]string{false: "fault_suspects=1 failed", true: "fault_suspects=2"} {
+		s, out := start(t, spans.Options{})
+		if s.Enter(1, 0, at.Span(1)); paused {
+			s.Rest(activity.PauseSampled, ms, 5*ms)
+		}
+		launch, told := s.NewCall("cudaGraphLaunch", 1, 10*ms, 11*ms), s.NewCall("cudaDeviceSynchronize", 1, 12*ms, 20*ms)
+		node := s.NewKernel("good", launch, 12*ms, 13*ms)
+		node.Node, told.Result = 1<<32, 700
+		s.Work(node)
+		s.Sink.(activity.UnfinishedSink).Unfinished(activity.Unfinished{Launched: at.S, Kernel: "bad", Correlation: launch.Correlation})
+		s.Call(launch)
+		s.Call(told)
+		s.Finish(at.S)
+		assert.Equal(t, []string{"1 gpu summary: fault=cudaErrorIllegalAddress " + want}, out.troubles())
+	}
+}

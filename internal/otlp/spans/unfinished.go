@@ -46,8 +46,12 @@ func (b *Builder) meet(c *correlate.Call) {
 	}
 }
 
-// finish takes work off the list once it has ended. A graph may have more nodes to come, and is then named again.
+// finish takes work off the list once it has ended. A graph may have more nodes to come, and is then named again,
+// unless one of them has faulted.
 func (b *Builder) finish(w *correlate.Work) {
+	if b.fault.errorName != "" && w.Node != 0 && w.Kind != activity.KindGraph {
+		return
+	}
 	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool { return u.Correlation == w.Correlation })
 }
 
@@ -57,7 +61,7 @@ func (b *Builder) abandon(progress correlate.Progress) {
 	b.settled = progress.Settled
 	faulted := b.fault.errorName != "" && slices.ContainsFunc(b.unfinished, func(u unfinished) bool { return u.Launched < progress.Settled })
 	if faulted {
-		b.blame()
+		b.blame(progress.Time)
 	}
 	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool {
 		if u.Launched >= progress.Settled && !faulted {
