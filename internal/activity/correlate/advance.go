@@ -125,9 +125,9 @@ func (j *Join) resolveNested(orphanBefore int64) {
 func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
 	order, done := j.sorter.order(j.held.times), 0
 	for excess := len(order) - j.limits.Records; done < len(order); done++ {
-		h := &j.held.records[order[done]]
-		l := j.launches.of(&h.Work)
-		if awaitsCall := l == nil && h.Correlation != 0 && h.End >= orphanBefore; h.Start >= before || awaitsCall {
+		h, start := &j.held.records[order[done]], j.held.times[order[done]]
+		l := j.launches.of(h)
+		if awaitsCall := l == nil && h.correlation != 0 && h.end >= orphanBefore; start >= before || awaitsCall {
 			if done >= excess {
 				break
 			}
@@ -135,39 +135,33 @@ func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
 				j.process.Gaps[Timeout]++
 			}
 		}
-		j.release(h, l)
+		j.release(h, start, l)
 	}
 	j.held.remove(order[:done])
 
 	settled = before
 	var found uint32
-	for i := range j.held.records {
+	for i, start := range j.held.times {
 		h := &j.held.records[i]
-		if found != 0 && h.Correlation == found { // a graph's nodes share their call
+		if found != 0 && h.correlation == found { // a graph's nodes share their call
 			continue
 		}
-		if l := j.launches.of(&h.Work); l != nil {
-			settled, found = min(settled, l.Start), h.Correlation
+		if l := j.launches.of(h); l != nil {
+			settled, found = min(settled, l.Start), h.correlation
 		} else {
-			settled = min(settled, h.Start)
+			settled = min(settled, start)
 		}
 	}
 	return settled
 }
 
-// heldWork awaits its turn.
-type heldWork struct {
-	activity.Work
-	// origin is what the probe had said of its node when it arrived.
-	origin *node
-}
-
 // release passes on work with its launch, which may be nil.
-func (j *Join) release(h *heldWork, l *launch) {
+func (j *Join) release(h *heldWork, start int64, l *launch) {
 	w := &j.work
-	w.Work, w.Captured, w.Unsampled = h.Work, nil, false
+	h.unpack(&w.Work, start)
+	w.Captured, w.Unsampled = nil, false
 	if l != nil {
-		w.Call, l.answered, l.byNode = l.Call, true, w.Node != 0 && w.Kind != activity.KindGraph
+		w.Call, l.answered, l.byNode = l.Call, true, isNode(&w.Work)
 	} else {
 		w.Call = Call{}
 	}
@@ -175,9 +169,9 @@ func (j *Join) release(h *heldWork, l *launch) {
 		j.process.Gaps[LateWork]++
 	}
 	j.released = max(j.released, w.Start)
-	if h.origin != nil {
-		w.Captured = h.origin.stack
-	} else if w.Node != 0 && w.Kind != activity.KindGraph {
+	if h.facts != nil && h.facts.stated {
+		w.Captured = h.facts.origin
+	} else if isNode(&w.Work) {
 		w.Captured = j.graphs.captured(w.Node)
 	}
 	if len(j.windows) > 0 {

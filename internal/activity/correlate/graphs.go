@@ -7,6 +7,12 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
 
+const (
+	// maxGraphWeight bounds what is known of nodes beyond the nodes themselves. Past it all is forgotten.
+	maxGraphWeight = 1 << 20
+	idsPerWeight   = 32
+)
+
 // A node's id is its graph's id, then 32 bits of its index in that graph.
 const indexBits = math.MaxUint32
 
@@ -17,18 +23,26 @@ type node struct {
 	inner []uint64
 }
 
+// An origin is what the probe has said outright of a node.
+type origin struct {
+	facts
+	weight int
+}
+
 // graphs remembers under which ranges the nodes of CUDA graphs were captured.
 type graphs struct {
-	nodes nodeTable
-	// origins are what the probe has said outright, by the ids under which nodes run. They override nodes.
-	origins  nodeTable
+	nodes nodeTable[node]
+	// origins are by the ids under which nodes run. They override nodes.
+	origins  nodeTable[origin]
 	awaiting []awaitedNode
 	// copies are the latest nodes, as long as each was a copy.
 	copies []uint64
+	// weight is roughly that of the origins and the lists of children.
+	weight int
 }
 
 func newGraphs() graphs {
-	return graphs{nodes: newNodeTable(), origins: newNodeTable()}
+	return graphs{nodes: newNodeTable[node](), origins: newNodeTable[origin]()}
 }
 
 // An awaitedNode has not met the call that captured it yet.
@@ -39,16 +53,11 @@ type awaitedNode struct {
 }
 
 func (g *graphs) add(n activity.GraphNode, now int64) {
-	added := &node{}
 	if n.Origin != nil {
-		for _, named := range n.Origin.Ranges {
-			r := &Range{}
-			r.Name, r.Op = nameRange(&activity.Event{Name: named.Name, Origin: named.Origin})
-			added.stack = &Stack{Range: r, Outer: added.stack}
-		}
-		g.origins.put(n.ID, added)
+		g.state(n.ID, n.Origin.Ranges)
 		return
 	}
+	added := &node{}
 	if original := g.nodes.get(n.CopyOf); original != nil {
 		if added.copyOf = original; original.copyOf != nil {
 			added.copyOf = original.copyOf
@@ -66,6 +75,20 @@ func (g *graphs) add(n activity.GraphNode, now int64) {
 	}
 }
 
+func (g *graphs) state(id uint64, ranges []activity.NodeRange) {
+	stated := &origin{facts: facts{stated: true}}
+	for _, named := range ranges {
+		e, r := &activity.Event{Name: named.Name, Origin: named.Origin}, &Range{}
+		r.Name, r.Op = nameRange(e)
+		stated.origin, stated.weight = &Stack{Range: r, Outer: stated.origin}, stated.weight+weight(e)
+	}
+	if old := g.origins.get(id); old != nil {
+		g.weight -= old.weight
+	}
+	g.weight += stated.weight
+	g.origins.put(id, stated)
+}
+
 // noteChildren runs as a graph's node is copied. If that node holds a child
 // graph, the child's nodes were copied just before, into graphs of later ids.
 func (g *graphs) noteChildren(graph uint64) {
@@ -76,6 +99,7 @@ func (g *graphs) noteChildren(graph uint64) {
 	if first == len(g.copies) {
 		return
 	}
+	g.weight += (len(g.copies) - first) / idsPerWeight
 	if g.nodes.get(graph) == nil {
 		g.nodes.put(graph, &node{})
 	}
@@ -102,7 +126,7 @@ func (g *graphs) flatten(graph uint64) {
 			g.nodes.put(next+uint64(i), n)
 		}
 	}
-	list.inner = nil
+	g.weight, list.inner = max(0, g.weight-len(list.inner)/idsPerWeight), nil
 }
 
 // bind looks for the awaited calls, and gives up on nodes heard of before a time.

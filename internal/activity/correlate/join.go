@@ -138,10 +138,13 @@ func (j *Join) Call(c *activity.Call) {
 
 // Work implements activity.Sink.
 func (j *Join) Work(w *activity.Work) {
-	h := j.held.push(w.Start)
-	if h.Work, h.origin = *w, nil; w.Node != 0 && w.Kind != activity.KindGraph {
-		h.origin = j.graphs.origins.get(w.Node)
+	var ofNode *facts
+	if isNode(w) {
+		if o := j.graphs.origins.get(w.Node); o != nil {
+			ofNode = &o.facts
+		}
 	}
+	j.held.push(w.Start).pack(w, ofNode)
 	j.heard(w.End, j.held.len())
 }
 
@@ -156,7 +159,12 @@ func (j *Join) Event(e *activity.Event) {
 func weight(e *activity.Event) int { return 1 + (len(e.Name)+len(e.Domain))/256 }
 
 // GraphNode implements activity.Sink.
-func (j *Join) GraphNode(n activity.GraphNode) { j.graphs.add(n, j.latest) }
+func (j *Join) GraphNode(n activity.GraphNode) {
+	if j.graphs.add(n, j.latest); j.graphs.weight > maxGraphWeight {
+		j.process.Gaps[OverLimit]++
+		j.graphs = newGraphs()
+	}
+}
 
 // heard notes a record, of a sort of which so many are now held.
 func (j *Join) heard(time int64, held int) {

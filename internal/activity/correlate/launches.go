@@ -107,12 +107,12 @@ func (ls *launches) find(id uint32) *launch {
 }
 
 // of returns the call that launched some work, or nil.
-func (ls *launches) of(w *activity.Work) *launch {
-	if w.Correlation == 0 {
+func (ls *launches) of(w *heldWork) *launch {
+	if w.correlation == 0 {
 		return nil
 	}
 	// Ids wrap, so a call that began long after the work is another one.
-	if l := ls.find(w.Correlation); l != nil && l.Start-w.End < callGrace {
+	if l := ls.find(w.correlation); l != nil && l.Start-w.end < callGrace {
 		return l
 	}
 	return nil

@@ -93,3 +93,26 @@ func TestHistoryIsBoundedThoughNoMarkerLetsItGo(t *testing.T) {
 	assert.Positive(t, c.process.Gaps[correlate.OverLimit])
 	s.Close()
 }
+
+func TestLoansLinksAndGraphsPastTheirLimitsAreCounted(t *testing.T) {
+	long := &activity.NodeOrigin{Ranges: []activity.NodeRange{{Name: strings.Repeat("n", 64<<10), Origin: activity.OriginOp}}}
+	for name, c := range map[string]struct {
+		count uint64
+		send  func(*at.Script, uint64)
+	}{
+		"loans":   {4097, func(s *at.Script, i uint64) { s.Do(activity.Lend, 1, 1, i) }},
+		"links":   {1<<16 + 1, func(s *at.Script, _ uint64) { s.Do(activity.Link, 1, 1, 1) }},
+		"origins": {5000, func(s *at.Script, i uint64) { s.GraphNode(activity.GraphNode{ID: i, Origin: long}) }},
+		"children": {9000, func(s *at.Script, i uint64) {
+			s.GraphNode(activity.GraphNode{ID: (10000 - i) << 32, CopyOf: 1})
+		}},
+	} {
+		s, o := start()
+		s.Event(&activity.Event{Kind: activity.RegionStart, ID: 1, Name: "batch"})
+		for i := range c.count {
+			c.send(s, i)
+		}
+		s.Close()
+		assert.Equal(t, uint64(1), o.process.Gaps[correlate.OverLimit], name)
+	}
+}

@@ -2,8 +2,11 @@ package correlate
 
 import "github.com/gpuspan/gpuspan/internal/activity"
 
-// maxLinks bounds the requests of one batch.
-const maxLinks = 1 << 16
+const (
+	// maxLinks bounds the requests of one batch.
+	maxLinks       = 1 << 16
+	linksPerWeight = 8
+)
 
 // A Batch is the requests that a region served together.
 type Batch struct {
@@ -26,10 +29,13 @@ func (s *scopes) link(e *activity.Event) {
 		return
 	}
 	if r.Batch == nil {
-		r.Batch = &Batch{size: e.Depth, Links: make([]Link, 0, min(e.Depth, 256))}
+		r.Batch = &Batch{size: e.Depth, Links: make([]Link, 0, min(e.Depth, 32))}
 	}
-	if len(r.Batch.Links) <= maxLinks {
-		r.Batch.Links = append(r.Batch.Links, Link{e.Context, e.Weight})
+	if len(r.Batch.Links) >= maxLinks || s.open >= maxOpen {
+		s.process.Gaps[OverLimit]++
+	} else if r.Batch.Links = append(r.Batch.Links, Link{e.Context, e.Weight}); len(r.Batch.Links)%linksPerWeight == 0 {
+		r.weight++
+		s.open++
 	}
 	// What serves many requests is not part of the span that started its process.
 	s.process.EndInheritance(r.Start)

@@ -30,11 +30,14 @@ const anyThread = math.MaxUint32
 
 var unknownLender = &loan{}
 
-func (ls *loans) lend(id uint64, l *loan, time int64) {
-	if len(ls.open) < maxLoans {
-		ls.open[id] = l
-		ls.changed(time)
+// lend reports whether there was room.
+func (ls *loans) lend(id uint64, l *loan, time int64) bool {
+	if len(ls.open) >= maxLoans {
+		return false
 	}
+	ls.open[id] = l
+	ls.changed(time)
+	return true
 }
 
 func (ls *loans) end(id uint64, time int64) {

@@ -10,17 +10,17 @@ const (
 )
 
 // A nodeTable finds nodes by id. A graph runs its nodes nearly in order, so it keeps neighbours together.
-type nodeTable struct {
-	blocks  recent.Map[uint64, *[blockSize]*node]
-	last    *[blockSize]*node // nil if there is no such block
+type nodeTable[T any] struct {
+	blocks  recent.Map[uint64, *[blockSize]*T]
+	last    *[blockSize]*T // nil if there is no such block
 	lastKey uint64
 }
 
-func newNodeTable() nodeTable {
-	return nodeTable{blocks: recent.New[uint64, *[blockSize]*node](maxNodes / blockSize)}
+func newNodeTable[T any]() nodeTable[T] {
+	return nodeTable[T]{blocks: recent.New[uint64, *[blockSize]*T](maxNodes / blockSize)}
 }
 
-func (t *nodeTable) get(id uint64) *node {
+func (t *nodeTable[T]) get(id uint64) *T {
 	if key := id / blockSize; key != t.lastKey {
 		t.lastKey, t.last = key, t.blocks.Get(key)
 	}
@@ -30,9 +30,9 @@ func (t *nodeTable) get(id uint64) *node {
 	return t.last[id%blockSize]
 }
 
-func (t *nodeTable) put(id uint64, n *node) {
+func (t *nodeTable[T]) put(id uint64, n *T) {
 	if t.get(id); t.last == nil {
-		t.last = new([blockSize]*node)
+		t.last = new([blockSize]*T)
 		t.blocks.Put(t.lastKey, t.last)
 	}
 	t.last[id%blockSize] = n

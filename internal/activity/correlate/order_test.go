@@ -171,3 +171,20 @@ func TestAGraphsNodesThatComeALittleLateStillFindTheirLaunch(t *testing.T) {
 	require.Len(t, o.work, 2)
 	assert.True(t, o.work[1].Launched())
 }
+
+func TestWorkComesOutAsItWentIn(t *testing.T) {
+	sent := []activity.Work{
+		{Start: 1, End: 9, Shape: &activity.Shape{}, Node: 2, Correlation: 3, Device: 4, Stream: 5},
+		{Kind: activity.KindMemcpy, Start: 2, End: 3, Bytes: 1 << 40, Direction: activity.PeerToPeer, Source: activity.MemoryPinned, Destination: activity.MemoryManaged},
+		{Kind: activity.KindInterval, Start: 3, End: 4, Launches: 6},
+	}
+	s, o := start()
+	for i := range sent {
+		s.Work(&sent[i])
+	}
+	s.Close()
+	for i, w := range append(o.work, o.intervals...) {
+		assert.Equal(t, sent[i], w.Work)
+	}
+	assert.Len(t, o.work, 2)
+}

@@ -25,7 +25,7 @@ const (
 	// NoLastFlush is 1 if a process that had a GPU left no final marker, as after SIGKILL.
 	// What it did after Promised may be missing.
 	NoLastFlush
-	// OverLimit counts the properties, devices, threads, events and histories that were given up at a limit.
+	// OverLimit counts what was given up at a limit: definitions, events, and what was known of threads or graphs.
 	OverLimit
 	Gaps = iota
 )

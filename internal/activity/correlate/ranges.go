@@ -19,7 +19,7 @@ func (s *scopes) newRange(e *activity.Event) (r *Range) {
 		r = s.regions.new()
 	}
 	r.Name, r.Op, r.Domain, r.Start, r.Thread, r.Open = name, op, e.Domain, e.Time, e.Thread, true
-	r.weight = uint16(min(weight(e), math.MaxUint16))
+	r.weight = uint16(min(weight(e), math.MaxInt16))
 	s.open += int(r.weight)
 	s.weight += int(r.weight) - 1
 	return r

@@ -45,7 +45,7 @@ type Range struct {
 	Batch *Batch
 
 	depth   uint32 // on its domain's stack; 0 unless it was pushed
-	weight  uint16 // of the event that opened it
+	weight  uint16 // of the event that opened it, and of its links
 	task    bool   // follows a task rather than a thread
 	holders int32  // no fewer than the threads that have a task's region open
 	parent  *Range // of a task's region

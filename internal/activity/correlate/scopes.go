@@ -162,7 +162,9 @@ func (s *scopes) apply(e *activity.Event) {
 		t.setRegion(s.started[e.ID])
 	case activity.Lend:
 		scope, _ := s.at(e.Thread, max(e.Time, s.known))
-		s.loans.lend(e.ID, &loan{Scope: scope, thread: e.Thread, relent: t.backward}, e.Time)
+		if s.weight++; !s.loans.lend(e.ID, &loan{Scope: scope, thread: e.Thread, relent: t.backward}, e.Time) {
+			s.process.Gaps[OverLimit]++
+		}
 		return
 	case activity.Borrow:
 		t.borrowed, t.stale = s.loans.open[e.ID], true
@@ -182,6 +184,7 @@ func (s *scopes) applyAnywhere(e *activity.Event) bool {
 	switch e.Kind {
 	case activity.SpanEnd:
 		s.endSpan(e)
+		s.weight += weight(e) - 1
 	case activity.Link:
 		s.link(e)
 	case activity.RangeEnd:
@@ -232,8 +235,9 @@ func (s *scopes) endContext(c *Context, time int64) {
 
 // forget drops what no call from now on can need.
 func (s *scopes) forget(before int64) {
+	had := 1 + len(s.loans.sole.changes)
 	s.loans.sole.forget(before)
-	had, kept := 1, 0
+	kept := len(s.loans.sole.changes)
 	for id, t := range s.threads {
 		had += len(t.history.changes)
 		t.history.forget(before)

@@ -1,0 +1,57 @@
+package correlate
+
+import "github.com/gpuspan/gpuspan/internal/activity"
+
+// heldWork is work that awaits its turn, packed, since a busy process has tens of thousands.
+// Its start is its time in the queue.
+type heldWork struct {
+	end    int64
+	shape  *activity.Shape
+	amount uint64 // bytes, or an interval's launches
+	node   uint64
+	facts  *facts // nil for most
+
+	correlation, device, stream uint32
+	kind                        activity.WorkKind
+	direction                   activity.Direction
+	source, destination         activity.Memory
+}
+
+// facts are what little work has.
+type facts struct {
+	counters *activity.Counters
+	// origin is what the probe had said of its node when it arrived, if stated is set.
+	origin *Stack
+	stated bool
+}
+
+// pack takes work with the facts of its node, which may be nil.
+func (h *heldWork) pack(w *activity.Work, ofNode *facts) {
+	h.end, h.shape, h.amount, h.node, h.facts = w.End, w.Shape, w.Bytes, w.Node, ofNode
+	h.correlation, h.device, h.stream = w.Correlation, w.Device, w.Stream
+	h.kind, h.direction, h.source, h.destination = w.Kind, w.Direction, w.Source, w.Destination
+	if w.Kind == activity.KindInterval {
+		h.amount = uint64(w.Launches)
+	}
+	if w.Counters != nil {
+		if h.facts = new(facts); ofNode != nil {
+			*h.facts = *ofNode
+		}
+		h.facts.counters = w.Counters
+	}
+}
+
+func (h *heldWork) unpack(w *activity.Work, start int64) {
+	w.Start, w.End, w.Shape, w.Bytes, w.Launches, w.Node, w.Counters = start, h.end, h.shape, h.amount, 0, h.node, nil
+	w.Correlation, w.Device, w.Stream = h.correlation, h.device, h.stream
+	w.Kind, w.Direction, w.Source, w.Destination = h.kind, h.direction, h.source, h.destination
+	if h.kind == activity.KindInterval {
+		w.Bytes, w.Launches = 0, uint32(h.amount)
+	}
+	if h.facts != nil {
+		w.Counters = h.facts.counters
+	}
+}
+
+// isNode reports whether work ran as a node of a graph.
+func isNode(w *activity.Work) bool { return w.Node != 0 && w.Kind != activity.KindGraph }
