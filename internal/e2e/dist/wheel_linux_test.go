@@ -20,7 +20,7 @@ with gpuspan.region("epoch"):
 
 const analysis = `
 import sys, gpuspan
-print(gpuspan.__file__, *(region["name"] for region in gpuspan.load(sys.argv[1]).regions()), sep="\n")
+print(gpuspan.__file__, *(region["region"] for region in gpuspan.load(sys.argv[1]).regions()), sep="\n")
 `
 
 func python(t *testing.T) string { return need(t, ".tools/packaging/bin/python") }
