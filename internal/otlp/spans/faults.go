@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
