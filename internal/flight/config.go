@@ -27,7 +27,7 @@ const minStall = time.Second
 
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config {
-	return Config{Duration: time.Minute, MaxBytes: 64 << 20, Stall: 10 * time.Second, MaxFiles: 16, MinInterval: time.Minute}
+	return Config{Duration: time.Minute, MaxBytes: 32 << 20, Stall: 10 * time.Second, MaxFiles: 16, MinInterval: time.Minute}
 }
 
 // On reports whether frames are kept.

@@ -12,8 +12,12 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
 )
 
-// captureTimeout bounds how long after its duration a client can keep a capture's frames in the collector's memory.
-const captureTimeout = time.Minute
+const (
+	// captureTimeout bounds how long after its duration a client can keep a capture's frames in the collector's memory.
+	captureTimeout = time.Minute
+	// captureGrace is how long one that does not read them can put off Shutdown.
+	captureGrace = 2 * time.Second
+)
 
 // A Capturer is a Handler that has a flight recorder.
 type Capturer interface {
@@ -24,6 +28,7 @@ type Capturer interface {
 // answer sends a capture over the connection, so that the collector never writes where a client tells it to.
 func (c *connection) answer(request wire.CaptureRequest) {
 	s := c.server
+	c.capturing.Store(true)
 	_ = c.SetWriteDeadline(time.Now().Add(request.Duration + captureTimeout))
 	refusal := ""
 	switch capturer, ok := s.handler.(Capturer); {
@@ -45,6 +50,12 @@ func (c *connection) answer(request wire.CaptureRequest) {
 		s.captures.give(c.peer.UID, 1)
 	}
 	_ = wire.WriteCaptureEnd(c, refusal) // a client that has gone needs no answer
+}
+
+func (c *connection) cutCapture() {
+	if c.capturing.Load() {
+		_ = c.CloseWrite()
+	}
 }
 
 // A ShortError means that a capture is a whole recording, but of less than was asked for.

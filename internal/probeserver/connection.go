@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,6 +22,7 @@ type connection struct {
 	server *Server
 	peer   Peer
 
+	capturing atomic.Bool
 	spoke     bool
 	bytes     bucket
 	processes map[activity.ProcessID]bool

@@ -178,3 +178,24 @@ func TestAUsersCapturesAreLimitedAndAClientCanEndItsOwn(t *testing.T) {
 	_, err = io.ReadAll(recording)
 	assert.NoError(t, err)
 }
+
+// flooding is a Capturer that writes until it cannot.
+type flooding struct{ counter }
+
+func (*flooding) Capture(_ context.Context, _ probeserver.Peer, _ wire.CaptureRequest, out io.Writer) (err error) {
+	for err == nil {
+		_, err = out.Write(make([]byte, 1<<16))
+	}
+	return err
+}
+
+func TestACaptureThatIsNotReadDoesNotKeepTheServerUp(t *testing.T) {
+	server, path := serve(t, &flooding{})
+	conn := dial(t, path, wire.Preamble())
+	require.NoError(t, wire.WriteCaptureRequest(conn, wire.CaptureRequest{Duration: time.Hour}))
+	_, err := io.ReadFull(conn, make([]byte, 1<<16))
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second) // less than a capture's own timeout
+	defer cancel()
+	assert.NoError(t, server.Shutdown(ctx, 0))
+}

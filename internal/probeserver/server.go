@@ -55,7 +55,7 @@ type Server struct {
 	processes, captures quota
 
 	mu    sync.Mutex
-	conns map[*net.UnixConn]bool
+	conns map[*connection]bool
 }
 
 // Start listens on a path, and offers the settings to each probe that connects.
@@ -71,7 +71,7 @@ func start(path string, settings Settings, handler Handler, l limits) (*Server, 
 	s := &Server{
 		listener: listener, handler: handler, greeting: settings.greeting(), limits: l,
 		gate:     gate{connects: recent.New[int, bucket](l.connections)},
-		accepted: make(chan struct{}), conns: map[*net.UnixConn]bool{},
+		accepted: make(chan struct{}), conns: map[*connection]bool{},
 	}
 	go s.accept()
 	return s, nil
@@ -104,11 +104,11 @@ func (s *Server) admit(conn *net.UnixConn) {
 		_ = conn.Close()
 		return
 	}
+	c := &connection{UnixConn: conn, server: s, peer: peer, processes: map[activity.ProcessID]bool{}}
 	s.mu.Lock()
-	s.conns[conn] = true
+	s.conns[c] = true
 	s.mu.Unlock()
 	s.serving.Go(func() {
-		c := &connection{UnixConn: conn, server: s, peer: peer, processes: map[activity.ProcessID]bool{}}
 		err := asRefusal(c.serve())
 		if err != nil {
 			s.handler.Problem(c.peer, err)
@@ -118,7 +118,7 @@ func (s *Server) admit(conn *net.UnixConn) {
 		_ = conn.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.conns, conn)
+		delete(s.conns, c)
 	})
 }
 
@@ -144,8 +144,9 @@ func (s *Server) Shutdown(ctx context.Context, grace time.Duration) error {
 	case <-time.After(grace):
 	}
 	s.mu.Lock()
-	for conn := range s.conns {
-		_ = conn.CloseRead()
+	for c := range s.conns {
+		_ = c.CloseRead()
+		defer time.AfterFunc(captureGrace, c.cutCapture).Stop()
 	}
 	s.mu.Unlock()
 	select {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
@@ -132,4 +133,25 @@ func TestTheAllocatorsStateReachesTheMetrics(t *testing.T) {
 	s.Sink.(activity.AllocatorSink).Allocator(activity.Allocator{Time: at.Ms, Allocated: 5, Reserved: 8})
 	s.Settle(at.S)
 	assert.Equal(t, int64(8), r.workload("gpu.allocator.reserved"))
+}
+
+func TestTheLagIsThatOfTheSlowestLiveProcess(t *testing.T) {
+	r := startReceiver(t, consumertest.NewNop())
+	defer func() { require.NoError(t, r.Shutdown(t.Context())) }()
+	behind := func(id activity.ProcessID, lag time.Duration) *stream {
+		s, stream := r.open(probeserver.Peer{}, id)
+		s.Clock(activity.Clock{Time: at.S, Wall: time.Now().Add(-lag).UnixNano()})
+		s.Settle(at.S)
+		return stream
+	}
+	hours := func() float64 {
+		metric, err := r.telemetry.GetMetric("otelcol_gpu_probe_lag")
+		require.NoError(t, err)
+		return metric.Data.(metricdata.Gauge[float64]).DataPoints[0].Value / 3600
+	}
+	defer behind(1, time.Hour).Close()
+	slowest := behind(2, 5*time.Hour)
+	assert.InDelta(t, 5, hours(), 0.1)
+	slowest.Close()
+	assert.InDelta(t, 1, hours(), 0.1)
 }

@@ -34,6 +34,8 @@ type pipeline struct {
 	// Spans and logs each have an outlet, since one backend can block without the other.
 	outlet, logOutlet *outlet
 	lags              lags
+	// busy is called as each probe connects.
+	busy func()
 	serving
 }
 

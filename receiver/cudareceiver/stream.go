@@ -35,6 +35,7 @@ type stream struct {
 
 // Open implements probeserver.Handler.
 func (p *pipeline) Open(peer probeserver.Peer) probeserver.Stream {
+	p.busy()
 	p.telemetry.GpuProbeConnections.Add(context.Background(), 1)
 	s := &stream{pipeline: p, peer: peer, owner: p.owners.Inspect(context.Background(), peer.PID), tapes: p.recorder.Connect(peer)}
 	s.splitter = wire.NewSplitter(s.openProcess, probeserver.MaxProcesses)
