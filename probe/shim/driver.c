@@ -70,7 +70,8 @@ static void* wrap(const struct gpuspan_driver_function* function, void* code, in
 
 static bool is_wanted(void) {
   const char* mode = getenv("GPUSPAN_MODE");
-  return !LOAD(gpuspan_shim_driver_v1.declined) && (mode == NULL || *mode == 0 || strcmp(mode, "light") == 0);
+  if (LOAD(gpuspan_shim_driver_v1.declined)) return false;
+  return mode == NULL || *mode == 0 || strcmp(mode, "light") == 0 || strcmp(mode, "on_demand") == 0;
 }
 
 /* cuGetProcAddress picks a form by a version. Asking it for the forms that are known tells whether it gave one. */

@@ -1,7 +1,8 @@
-/* What the preload shim shares with the probe for `mode: light`: the driver's functions that it wraps.
+/* What the preload shim shares with the probe for the modes `light` and `on_demand`: the driver's
+ * functions that it wraps.
  *
  * CUDA's runtime looks up every function before it calls cuInit, and so before the probe can know its mode.
- * The shim therefore hands out wrappers unless GPUSPAN_MODE or the probe has ruled the mode out.
+ * The shim therefore hands out wrappers unless GPUSPAN_MODE or the probe has ruled both modes out.
  * It exports none of the driver's names: some libraries have variables of those names, which it would displace.
  */
 #ifndef GPUSPAN_SHIM_DRIVER_H
