@@ -73,8 +73,8 @@ func attachment(cmd *cobra.Command, defaults map[string]string) ([]launch.Variab
 	}
 	settings = append(settings, counters...)
 
-	if launch.UnderNsightCompute(cmd.Flags().Args(), os.Getenv) {
-		warn(cmd, "Nsight Compute is profiling this program, so gpuspan stays out of its way")
+	if warning := launch.NsightCompute(cmd.Flags().Args(), os.Getenv); warning != "" {
+		warn(cmd, warning)
 		return nil, nil
 	}
 	probe, err := launch.Find()

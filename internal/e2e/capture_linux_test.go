@@ -76,7 +76,8 @@ func TestACaptureHasWhatRanMeanwhileWithOrWithoutACollector(t *testing.T) {
 				assert.NotContains(t, kernels.stderr, "last flush")
 
 				p.resume()
-				again := outcome(t, captureOf(t, p, socket, "--duration", "10ms"))
+				again := outcome(t, captureOf(t, p, socket, "--duration", "10ms", "--output", c.file))
+				assert.NotContains(t, outcome(t, gpuspan(t, "kernels", c.file)).stderr, "dropped")
 				assert.Zero(t, again.status, again.stderr)
 				assert.NotContains(t, again.stderr, "warning")
 				p.resume()

@@ -108,6 +108,7 @@ func (c *taking) read(t *testing.T) (names []string, finished bool) {
 	})
 	require.NoError(t, err)
 	assert.Empty(t, warnings)
+	assert.Zero(t, process.Counts.TotalDropped())
 	return list.names, process.Finished
 }
 
@@ -137,6 +138,7 @@ func TestAProcessOnDemandIsAskedOnceAndRecordedFromItsNewSegment(t *testing.T) {
 
 	l.Settle(2 * s)
 	l.Segment(activity.Segment{Time: 2 * s, PID: pid})
+	l.Counts(activity.Counts{Made: 9, Dropped: [activity.DropReasons]uint64{activity.DropQueueFull: 7}}) // from before
 	l.Launch("during", 1, 2*s+ms, at.Us)
 	c.stop()
 	assert.Zero(t, <-l.asked)

@@ -137,6 +137,9 @@ func (f *follower) stopTracing() {
 
 // take reports whether the capture is over.
 func (f *follower) take(frame wire.Frame) (done bool, err error) {
+	if f.trace != nil && f.last == nil {
+		frame = frame.Afresh()
+	}
 	if f.trace == nil || f.last != nil || frame.OpensSegment() {
 		f.last = frame.MovedAlong(f.prologues, f.last)
 		f.write(f.last)

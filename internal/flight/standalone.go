@@ -66,8 +66,17 @@ func (s *standaloneStream) Frame(frame wire.Frame) error {
 	return s.splitter.Decode(frame)
 }
 
-// Passed implements probeserver.Holder. No backend gets these records, so the next collector counts them as lost.
-func (*standaloneStream) Passed() uint64 { return 0 }
+// Passed implements probeserver.Holder. The records of a process that nobody has
+// captured go nowhere, so they are left for the next collector to count as lost.
+func (s *standaloneStream) Passed() uint64 {
+	for _, tape := range s.byProcess {
+		if tape.followed.Load() {
+			tally := s.splitter.Tally()
+			return tally.Records + tally.UnknownCounted
+		}
+	}
+	return 0
+}
 
 // catchingUp offers a process for capture once its markers have come up to the time at which it connected.
 type catchingUp struct {

@@ -27,6 +27,8 @@ type Tape struct {
 	// What the process says of itself.
 	claimed            atomic.Uint32 // pid
 	runsCUDA, onDemand atomic.Bool
+	// followed stays true after a capture.
+	followed atomic.Bool
 
 	mu            sync.Mutex
 	chunks        []chunk // oldest first
@@ -125,6 +127,7 @@ func (t *Tape) attach(rewind bool) (*feed, reel, error) {
 		return nil, r, errEnded
 	}
 	t.feed = &feed{frames: make(chan wire.Frame, feedFrames)}
+	t.followed.Store(true)
 	if !rewind {
 		return t.feed, r, nil
 	}

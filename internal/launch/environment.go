@@ -13,10 +13,17 @@ type Variable struct{ Name, Value string }
 // nsightCompute holds the names of Nsight Compute's programs.
 var nsightCompute = []string{"ncu", "nv-nsight-cu-cli", "ncu-ui"}
 
-// UnderNsightCompute reports whether it is to profile a command, or is around this process. It
-// refuses to start, or sees no kernel, where the driver is told to load any other library.
-func UnderNsightCompute(command []string, getenv func(string) string) bool {
-	return getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != "" || len(command) > 0 && slices.Contains(nsightCompute, filepath.Base(command[0]))
+// NsightCompute returns a warning if it is to profile a command, or is around this process. No variable may then
+// be set: it refuses to start, or sees no kernel, where the driver is told to load any other library.
+func NsightCompute(command []string, getenv func(string) string) (warning string) {
+	const aside = "Nsight Compute is profiling this program, so gpuspan stays out of its way"
+	switch {
+	case getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != "":
+		return aside + "; ncu does not follow programs that gpuspan starts, so give ncu the program itself"
+	case len(command) > 0 && slices.Contains(nsightCompute, filepath.Base(command[0])):
+		return aside
+	}
+	return ""
 }
 
 // Variables returns what attaches the probe to a program whose environment

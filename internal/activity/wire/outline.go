@@ -49,3 +49,27 @@ func (f Frame) Closing(last activity.Marker) Frame {
 	e.Marker(last)
 	return frames[0]
 }
+
+// Afresh returns a frame that opens a segment as the first of a recording: the
+// counts that it repeats are marked as earlier, so that no reader takes them for the recording's own.
+func (f Frame) Afresh() Frame {
+	if !f.OpensSegment() {
+		return f
+	}
+	for kind, counts := range f.bodies() {
+		if kind != typeCounts || len(f)+len(counts) > maxPayload {
+			continue
+		}
+		records := fields{rest: f.payload()}
+		records.u()
+		process := fields{rest: records.take(records.u())}
+		e := NewEncoder(nil, f.Process())
+		e.u(process.u(), process.u(), process.u()) // its time, pid and dropped frames
+		e.bytes(string(counts))
+		e.end(typeProcess)
+		e.frame = append(e.frame, records.rest...)
+		e.frame.seal(f.Process(), f.Sequence())
+		return e.frame
+	}
+	return f
+}
