@@ -226,6 +226,39 @@ func TestLightDropsAnEndThatItMissedAndThenForeseesIt(t *testing.T) {
 	t.Fatal("no run missed the first end and foresaw the second")
 }
 
+func TestLightEndsAnIntervalThatIsStillRunningWhileItsThreadSleeps(t *testing.T) {
+	r := newRig(t, plain)
+	c := r.listen()
+	p := r.start(unsuspected+"hold push:a run:50:10 say:launched wait let-go await pop", light, shim)
+	p.hear("launched")
+	c.see("a second of markers", func(s *stream) bool { return len(s.markers) > 4 })
+	p.resume()
+	p.succeed()
+	equal(t, "scopes", c.finished(1)[0].timedByScope(t), map[string]timed{"a": {50, 500}})
+}
+
+func TestLightCutsAnIntervalThatGoesOnAndOn(t *testing.T) {
+	s := newRig(t, plain).trace("on:0 hold push:a repeat:600 [ run sleep:1 ] pop let-go await", light, shim)
+	equal(t, "scopes", s.timedByScope(t), map[string]timed{"a": {600, 600}})
+	equal(t, "it was cut", len(s.work) > 1, true)
+}
+
+func TestLightLeavesOutTheTimeThatALaunchTakesToLoadItsKernel(t *testing.T) {
+	const script = "on:0 run await flush push:a run-loading:200 pop await"
+	// The correction is only as good as the clock's anchor, which a stall spoils.
+	r := newRig(t, plain)
+	for range 20 {
+		c := r.listen()
+		r.start(script, light, shim).succeed()
+		sum := c.finished(1)[0].timedByScope(t)["a"]
+		c.kill()
+		if sum.launches == 1 && sum.microseconds < 100_000 {
+			return
+		}
+	}
+	t.Fatal("the interval always held the 200 ms of loading")
+}
+
 func TestLightDeliversUnscopedWorkWhileTheProgramRuns(t *testing.T) {
 	r := newRig(t, plain)
 	c := r.listen()

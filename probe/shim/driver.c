@@ -20,13 +20,13 @@ EXPORT struct gpuspan_shim_driver gpuspan_shim_driver_v1 = {.wraps = wraps, .wra
 /* A function has a form for each kind of default stream, and each may have one address as a symbol and another by
  * cuGetProcAddress. A slot is never reused, and is valid once its code is set. */
 enum { slot_count = 256 };
-static struct gpuspan_wrapped slots[slot_count];
+static struct gpuspan_wrapped slots[slot_count] __attribute__((aligned(64)));
 static uint32_t slots_taken;
 
 static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
 
 __attribute__((noinline)) static int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
-  if (wrapped->function->role == gpuspan_looks_up) return look_up(wrapped, arguments);
+  if (wrapped->role == gpuspan_looks_up) return look_up(wrapped, arguments);
   int (*on_call)(const struct gpuspan_wrapped*, void* const*) = LOAD(gpuspan_shim_driver_v1.on_call);
   return on_call != NULL ? on_call(wrapped, arguments) : gpuspan_pass_on(wrapped, arguments);
 }
@@ -64,6 +64,8 @@ static void* wrap(const struct gpuspan_driver_function* function, void* code, in
   }
   slots[slot].function = function;
   slots[slot].per_thread = per_thread;
+  slots[slot].role = function->role;
+  slots[slot].stream = function->stream;
   STORE(slots[slot].code, (gpuspan_driver_code)code);
   return (void*)wrappers[slot];
 }

@@ -116,6 +116,10 @@ struct gpuspan_wrapped {
   gpuspan_driver_code code;
   const struct gpuspan_driver_function* function;
   int per_thread; /* stream 0 is the thread's own, not the legacy stream */
+
+  /* The function's, copied: between two launches an interpreter empties the caches, and each miss shows. */
+  enum gpuspan_role role;
+  int stream;
 };
 
 static inline int gpuspan_pass_on(const struct gpuspan_wrapped* wrapped, void* const* a) {

@@ -344,8 +344,9 @@ STANDIN_EXPORT int cuEventElapsedTime(float* milliseconds, void* from, void* to)
 }
 
 STANDIN_EXPORT int cuLaunchKernel(uintptr_t kernel, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                  unsigned, uintptr_t stream, void** parameters, void** extra) {
+                                  unsigned shared, uintptr_t stream, void** parameters, void** extra) {
   Require(parameters != nullptr && extra == parameters + 1, "a launch lost its last arguments");
+  if (shared != 0) usleep(shared * 1000);
   return blocks == 0 ? kInvalidValue : Run(stream, kernel);
 }
 

@@ -8,6 +8,7 @@
 namespace standin {
 
 // A kernel's handle is its duration in nanoseconds, and a graph's points to its duration.
+// A launch first sleeps a millisecond for each byte of shared memory, as if it loaded a module.
 // A kernel with no blocks fails, and this one faults, after which its context fails every call.
 constexpr uintptr_t kFaultingKernel = 1;
 

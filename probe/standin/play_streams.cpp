@@ -2,7 +2,8 @@
 //   on:DEVICE (first, on each thread)    retain    release    reset (then `on` again)
 //   via:runtime|per-thread|dlsym|link (how the thread finds cuLaunchKernel)    library:FILE:FUNCTION
 //   stream:NAME[:blocking] (made at its first use; no name is the default stream)    stream-destroy:NAME
-//   run[:COUNT[:MICROSECONDS]]    run-ex:MICROSECONDS    run-bad    run-fault    copy:BYTES (each prints any error)
+//   run[:COUNT[:MICROSECONDS]]    run-ex:MICROSECONDS    run-loading:MILLISECONDS    run-bad    run-fault
+//   copy:BYTES (these print any error)
 //   await    record    wait-for (that event)    hold    let-go    events (prints how many the stream has had)
 //   graph-begin    graph-end (prints its microseconds)    graph-run[:COUNT]    graph-destroy
 #include <dlfcn.h>
@@ -65,14 +66,14 @@ void Call(const char* name, Values... values) {
   Report(reinterpret_cast<int (*)(Values...)>(Function(name))(values...));
 }
 
-void Run(uint64_t count, uintptr_t kernel, unsigned blocks) {
+void Run(uint64_t count, uintptr_t kernel, unsigned blocks, unsigned shared = 0) {
   const bool linked = route == "link";
   const auto launch =
       reinterpret_cast<Launch>(route == "dlsym" ? Symbol("cuLaunchKernel") : Function("cuLaunchKernel"));
   void* parameters[2] = {};
   for (; count > 0; count--) {
-    Report(linked ? cuLaunchKernel(kernel, blocks, 1, 1, 1, 1, 1, 0, stream, parameters, parameters + 1)
-                  : launch(kernel, blocks, 1, 1, 1, 1, 1, 0, stream, parameters, parameters + 1));
+    Report(linked ? cuLaunchKernel(kernel, blocks, 1, 1, 1, 1, 1, shared, stream, parameters, parameters + 1)
+                  : launch(kernel, blocks, 1, 1, 1, 1, 1, shared, stream, parameters, parameters + 1));
   }
 }
 
@@ -122,6 +123,7 @@ void AddStreamVerbs(Verbs& verbs) {
   verbs["stream"] = UseStream;
   verbs["stream-destroy"] = DestroyStream;
   verbs["run"] = [](auto& a) { Run(a.Number(0, 1), a.Number(1, 1) * 1000, 1); };
+  verbs["run-loading"] = [](auto& a) { Run(1, 1000, 1, static_cast<unsigned>(a.Number(0, 1))); };
   verbs["run-bad"] = [](auto&) { Run(1, 1000, 0); };
   verbs["run-fault"] = [](auto&) { Run(1, standin::kFaultingKernel, 1); };
   verbs["run-ex"] = [](auto& a) {

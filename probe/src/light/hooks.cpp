@@ -34,21 +34,16 @@ int LetDeviceGo(Timer& timer, const gpuspan_wrapped& wrapped, void* const* argum
     unsigned flags = 0;
     int active = 0;
     api.DevicePrimaryCtxGetState(device, &flags, &active);
-    return active == 0 || wrapped.function->role == gpuspan_resets_device;
+    return active == 0 || wrapped.role == gpuspan_resets_device;
   };
   timer.lanes.CloseEvery();
   timer.timings.AroundDestruction([&](const Context& context) { return context.device == device; }, std::ref(destroy));
   return result;
 }
 
-int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
-  Timer* timer = hooked.load(std::memory_order_acquire);
-  if (timer == nullptr) return gpuspan_pass_on(wrapped, arguments);
+int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* arguments) {
   Lanes& lanes = timer->lanes;
-  switch (wrapped->function->role) {
-    case gpuspan_launches:
-    case gpuspan_launches_graph:
-      return lanes.Launch(*wrapped, arguments);
+  switch (wrapped->role) {
     case gpuspan_begins_capture: {
       // While a blocking stream captures, any use of the legacy stream ruins the capture.
       const Stream stream = Stream::Of(*wrapped, arguments);
@@ -82,10 +77,17 @@ int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
     case gpuspan_releases_device:
     case gpuspan_resets_device:
       return LetDeviceGo(*timer, *wrapped, arguments);
-    case gpuspan_looks_up:
+    default:
       break;
   }
   return gpuspan_pass_on(wrapped, arguments);
+}
+
+int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
+  Timer* timer = hooked.load(std::memory_order_acquire);
+  if (timer == nullptr) return gpuspan_pass_on(wrapped, arguments);
+  const bool launches = wrapped->role == gpuspan_launches || wrapped->role == gpuspan_launches_graph;
+  return launches ? timer->lanes.Launch(*wrapped, arguments) : OnOtherCall(timer, wrapped, arguments);
 }
 
 }  // namespace

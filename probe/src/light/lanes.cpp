@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "light/api.h"
+#include "light/ticks.h"
 #include "os/os.h"
 
 namespace gpuspan::light {
@@ -31,16 +32,11 @@ Capture CaptureOn(uintptr_t stream) {
   return status == 0 ? Capture::kNo : Capture::kYes;
 }
 
-bool IsBusy(uintptr_t stream) {
-  const BesideCaptures relaxed;
-  return api.StreamQuery(stream) == kNotReady;
-}
-
 }  // namespace
 
 Stream Stream::Of(const gpuspan_wrapped& wrapped, void* const* arguments) {
   Stream stream;
-  const int place = wrapped.function->stream;
+  const int place = wrapped.stream;
   if (place >= 0) stream.handle = reinterpret_cast<uintptr_t>(arguments[place]);
   if (place == gpuspan_configured_stream && arguments[0] != nullptr) {
     stream.handle = static_cast<const LaunchConfig*>(arguments[0])->stream;
@@ -59,6 +55,16 @@ Stream::Kind Stream::kind() const {
 
 bool Lanes::Lane::IsOn(const Stream& other) const {
   return since != 0 && stream.load(kRelaxed) == other.handle && context.load(kRelaxed) == other.context;
+}
+
+uint64_t Lanes::Lane::QuietTime() const {
+  const uint64_t opened = since;
+  const uint64_t ticks = Ticks();
+  const auto quiet = static_cast<int64_t>(ticks - launch_ticks.load(kRelaxed));
+  const auto whole = static_cast<int64_t>(ticks - since_ticks.load(kRelaxed));
+  if (opened == 0 || quiet <= 0 || whole < quiet) return 0;
+  const double share = static_cast<double>(quiet) / static_cast<double>(whole);
+  return static_cast<uint64_t>(share * static_cast<double>(Now() - opened));
 }
 
 bool Lanes::Setup() {
@@ -97,7 +103,7 @@ int Lanes::Launch(const gpuspan_wrapped& wrapped, void* const* arguments) {
   if (thread == nullptr || thread->launching) return gpuspan_pass_on(&wrapped, arguments);
   thread->launching = true;
   const Stream stream = Stream::Of(wrapped, arguments);
-  const bool graph = wrapped.function->role == gpuspan_launches_graph;
+  const bool graph = wrapped.role == gpuspan_launches_graph;
   if (graph) CloseOn(stream);
   Lane* lane = graph ? nullptr : Continue(*thread, stream);
   if (lane == nullptr) lane = Open(*thread, stream, wrapped);
@@ -151,12 +157,14 @@ Lanes::Lane* Lanes::Open(Thread& thread, const Stream& stream, const gpuspan_wra
     // A graph's first nodes run while the rest are launched, and a copy may block.
     timing.starts_on_return = !launches_block_ && std::string_view(timing.function).rfind("cuLaunch", 0) == 0;
     timing.call_start = Now();
+    lane.since_ticks.store(Ticks(), kRelaxed);
     if (api.EventRecord(timing.events.begin, stream.handle) == kSuccess) {
-      lane.cut = false;
+      lane.cut = lane.old = false;
+      lane.launches = 0;
       lane.stream.store(stream.handle, kRelaxed);
       lane.context.store(stream.context, kRelaxed);
       lane.kind.store(kind, kRelaxed);
-      lane.last_launch.store(timing.call_start, kRelaxed);
+      lane.launch_ticks.store(lane.since_ticks.load(kRelaxed), kRelaxed);
       lane.since = timing.call_start;
       thread.open++;
       open_[static_cast<size_t>(kind)]++;
@@ -170,48 +178,57 @@ Lanes::Lane* Lanes::Open(Thread& thread, const Stream& stream, const gpuspan_wra
 
 void Lanes::Launched(Thread& thread, Lane& lane, int result) {
   Timing& timing = lane.timing;
-  const uint64_t now = Now();
-  if (timing.launches == 0) {
-    timing.call_end = now;
+  if (lane.launches == 0) {
+    timing.call_end = Now();
     timing.result = result;
   }
   if (result == kSuccess) {
-    timing.launches++;
-    lane.last_launch.store(now, kRelaxed);
+    lane.launches++;
+    lane.launch_ticks.store(Ticks(), kRelaxed);
     if (auto& last = LastOn(lane.stream.load(kRelaxed)); last.load(kRelaxed) != &lane) last.store(&lane, kRelaxed);
     lane.has_end = false;
   }
-  if (timing.launches == 0 || lane.cut || now - timing.call_start > kMaxAge) {
+  if (lane.launches == 0 || lane.cut || (lane.old && result == kSuccess)) {
     Finish(thread, lane);
-  } else if (!lane.has_end && foresight_.MayBeLast(timing.launches)) {
+  } else if (!lane.has_end && foresight_.MayBeLast(lane.launches)) {
     lane.has_end = api.EventRecord(timing.events.end, lane.stream) == kSuccess;
   }
   lane.holder.store(Lane::Holder::kNone, std::memory_order_release);
 }
 
+// Whether this thread can put an event into the lane's stream. Its context must be current.
+bool Lanes::Reaches(const Lane& lane) {
+  return (lane.stream != kPerThreadStream || lane.timing.thread == ThreadId()) &&
+         CaptureOn(lane.stream) == Capture::kNo;
+}
+
+// Whether an event recorded now would still come straight after the lane's work.
+bool Lanes::IsRunning(const Lane& lane) {
+  if (!lane.timing.context->alive || LastOn(lane.stream).load(kRelaxed) != &lane) return false;
+  const InContext current(lane.timing.context->handle);
+  const BesideCaptures relaxed;
+  return Reaches(lane) && api.StreamQuery(lane.stream) == kNotReady;
+}
+
 // Returns whether the end event marks the end of the lane's work.
 bool Lanes::End(Lane& lane) {
   const Timing& timing = lane.timing;
-  const uint64_t now = Now();
   // A launcher comes straight from its launch, whatever kept it from its processor.
   const bool late = lane.holder == Lane::Holder::kCloser &&
-                    now - lane.last_launch > std::max(kLateTime, (now - timing.call_start) / kLatePart);
-  if (lane.has_end && !late) return true;
-  if (!timing.context->alive) return false;
-
-  const InContext current(timing.context->handle);
-  const bool mine = lane.stream != kPerThreadStream || timing.thread == ThreadId();
-  const bool reachable = mine && CaptureOn(lane.stream) == Capture::kNo;
-  if (late && !(reachable && LastOn(lane.stream).load(kRelaxed) == &lane && IsBusy(lane.stream))) {
-    foresight_.RanDry(timing.launches);
+                    lane.QuietTime() > std::max(kLateTime, (Now() - timing.call_start) / kLatePart);
+  if (late && !IsRunning(lane)) {
+    foresight_.RanDry(lane.launches);
     return lane.has_end;
   }
-  return lane.has_end || (reachable && api.EventRecord(timing.events.end, lane.stream) == kSuccess);
+  if (lane.has_end || !timing.context->alive) return lane.has_end;
+  const InContext current(timing.context->handle);
+  return Reaches(lane) && api.EventRecord(timing.events.end, lane.stream) == kSuccess;
 }
 
 // Closes a lane that the caller holds.
 void Lanes::Finish(Thread& thread, Lane& lane) {
   Timing& timing = lane.timing;
+  timing.launches = lane.launches;
   timing.launches == 0 || End(lane) ? timings_.Submit(timing) : timings_.Abandon(timing);
   open_[static_cast<size_t>(lane.kind.load())]--;
   thread.open--;
@@ -276,11 +293,19 @@ void Lanes::CloseKind(Stream::Kind kind) {
   CloseWhere([&](const Thread& /*thread*/, const Lane& lane) { return lane.kind == kind; });
 }
 
-void Lanes::CloseQuiet() {
+void Lanes::CloseStale() {
   const uint64_t now = Now();
-  CloseWhere([&](const Thread& /*thread*/, const Lane& lane) {
-    // Only its own thread can end an interval on a per-thread stream, so that gets longer to do it.
-    return lane.last_launch + (lane.stream == kPerThreadStream ? kMaxAge : kQuietTime) < now;
+  CloseWhere([&](Thread& thread, Lane& lane) {
+    if (lane.since + kMaxAge < now) lane.old = true;
+    const uint64_t quiet = lane.QuietTime();
+    if (quiet > kMaxAge) return true;
+    // One whose end is lost already stays open a while, since another launch would give it a new end.
+    auto none = Lane::Holder::kNone;
+    if (quiet > kQuietTime && lane.holder.compare_exchange_strong(none, Lane::Holder::kCloser)) {
+      if (lane.since != 0 && (lane.has_end || IsRunning(lane))) Finish(thread, lane);
+      lane.holder = Lane::Holder::kNone;
+    }
+    return false;
   });
 }
 

@@ -41,7 +41,9 @@ class Lanes {
   void CloseEvery();  // even those, and so perhaps as dropped
   void CloseOn(const Stream& stream);
   void CloseKind(Stream::Kind kind);
-  void CloseQuiet();
+
+  // Closes the intervals that have had no launch of late, and has old ones close at their next.
+  void CloseStale();
 
   // When the first call of the oldest open interval started, or UINT64_MAX.
   uint64_t Oldest() const;
@@ -51,22 +53,26 @@ class Lanes {
     enum class Holder : uint8_t { kNone, kLauncher, kCloser };
     std::atomic<Holder> holder{Holder::kNone};
     std::atomic<bool> cut{false};  // it takes no more launches
+    std::atomic<bool> old{false};  // it takes one more
 
     // The holder writes these, and anyone reads them. It is open while `since` is not 0.
-    std::atomic<uint64_t> since{0}, last_launch{0};
+    std::atomic<uint64_t> since{0};
+    std::atomic<uint64_t> since_ticks{0}, launch_ticks{0};  // at that time, and when the last launch returned
     std::atomic<uintptr_t> stream{0};
     std::atomic<void*> context{nullptr};
     std::atomic<Stream::Kind> kind{};
 
     // The holder's.
     bool has_end = false;  // the end event follows the last launch
+    uint32_t launches = 0;
     Timing timing;
 
     bool IsOn(const Stream& other) const;
+    uint64_t QuietTime() const;
   };
 
   // Never freed. When its thread ends, it passes to the next new one.
-  struct Thread {
+  struct alignas(64) Thread {
     Thread* next = nullptr;
     std::atomic<bool> owned{true};
     std::atomic<uint32_t> open{0};
@@ -79,6 +85,8 @@ class Lanes {
   Lane* Continue(Thread& thread, const Stream& stream);
   Lane* Open(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped);
   void Launched(Thread& thread, Lane& lane, int result);
+  static bool Reaches(const Lane& lane);
+  bool IsRunning(const Lane& lane);
   bool End(Lane& lane);
   void Finish(Thread& thread, Lane& lane);
   void Close(Thread& thread, Lane& lane);
@@ -86,9 +94,9 @@ class Lanes {
   void CloseWhere(const Matches& matches);
   std::atomic<const Lane*>& LastOn(uintptr_t stream);
 
-  Timings& timings_;
+  alignas(64) pthread_key_t key_{};  // in one cache line with the next
   Foresight foresight_;
-  pthread_key_t key_{};
+  Timings& timings_;
   bool launches_block_ = false;
   std::atomic<Thread*> threads_{nullptr};
   std::array<std::atomic<uint32_t>, 3> open_{};       // by kind

@@ -74,7 +74,7 @@ uint64_t LightSource::Read() {
     Repeat();
     return UINT64_MAX;
   }
-  timer_.lanes.CloseQuiet();
+  timer_.lanes.CloseStale();
   timer_.timings.Collect([this](const Timing& timing) { Write(timing); });
   return UINT64_MAX;
 }

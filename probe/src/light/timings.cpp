@@ -20,7 +20,7 @@ constexpr size_t kBurst = 1024;
 constexpr size_t kMaxGraphs = 1 << 16;
 
 constexpr uint64_t kPollPeriod = 30'000;
-constexpr uint64_t kDestructionPatience = 2 * kMillisecond;
+constexpr uint64_t kDestructionPatience = 100'000;  // for an end event that was only just recorded
 
 }  // namespace
 

@@ -101,7 +101,7 @@ class Timings {
   uint64_t last_graph_ = 0;
 
   // Held, before mutex_, by whoever reads events or destroys their context.
-  std::mutex reading_;
+  std::recursive_mutex reading_;  // another interposer can put one wrapper inside another
   std::vector<Timing> unfinished_, finished_;
 };
 
