@@ -92,10 +92,9 @@ func NewBuilder(p *correlate.Process, options Options) *Builder {
 func (b *Builder) Call(c *correlate.Call) {
 	b.tracker.Call(c)
 	b.meet(c)
-	if reportsFault(&c.Call) && b.fault.errorName == "" {
-		b.fault.errorName = c.ErrorName()
-	}
-	if p := b.partFor(c.Scope, c.Start); p != nil {
+	p := b.partFor(c.Scope, c.Start)
+	b.fault.addCall(c, p)
+	if p != nil {
 		b.hold(p)
 		p.addCall(c)
 	}
@@ -139,6 +138,7 @@ func (b *Builder) addWork(w *correlate.Work) *part {
 		b.hold(p)
 		p.addWork(w)
 	}
+	b.fault.launchesOf(p).addWork(w)
 	b.noteWork(w, p)
 	return p
 }
@@ -190,6 +190,12 @@ func (b *Builder) findPart(owner parent, asked int64) *part {
 func (b *Builder) Advance(progress correlate.Progress) {
 	b.tracker.Advance(progress)
 	b.graphs.Advance(progress)
+	if b.fault.pending() {
+		if progress.Settled <= b.fault.report.End {
+			return
+		}
+		b.blame()
+	}
 	b.abandon(progress)
 	crowded := len(b.groups) > maxGroups
 	var due []*part

@@ -3,12 +3,12 @@ package spans
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
-	"github.com/gpuspan/gpuspan/internal/otlp"
 )
 
 // faultResults are the errors that driver_types.h says a kernel met as it ran: an illegal address, a timeout, an assert,
@@ -20,79 +20,153 @@ func reportsFault(c *activity.Call) bool {
 	return c.Result != 0 && slices.Contains(faultResults, c.Result)
 }
 
-// suspectBytes bounds what a suspect adds to its summary and its call.
-const suspectBytes = 400 + otlp.MaxName
+// faultBytes bounds what a fault adds to a summary and its launch.
+const faultBytes = 400
 
-// A fault is a kernel's error. CUDA does not say which kernel's, but that one never ends, and nor
-// does any work behind it or beside it. So it is the first unfinished work of one of the streams.
+// launches follow a part's launches, just far enough to tell afterwards whether any lacks its work.
+type launches struct {
+	latest correlate.Call
+	// open counts those with no work yet. answered is the start of the latest that has some.
+	open, answered int64
+	correlation    uint32 // of the last work
+}
+
+func (l *launches) addCall(c *correlate.Call) {
+	if l.open++; l.latest.Function == nil || c.Start >= l.latest.Start {
+		l.latest = *c
+	}
+}
+
+func (l *launches) addWork(w *correlate.Work) {
+	if w.Correlation != l.correlation && w.Launched() {
+		l.open, l.answered, l.correlation = l.open-1, max(l.answered, w.Call.Start), w.Correlation
+	}
+}
+
+func (l *launches) latestIsOpen() bool {
+	return l.latest.Function != nil && l.latest.Start > l.answered
+}
+
+// A fault is a kernel's error. CUDA does not say which kernel's. That one has no times, but nor has the
+// work behind it or beside it, nor any that ended since CUPTI's last flush. So all that can be named is
+// the suspects: the parts with a launch that has no work, and that no successful wait has covered.
 type fault struct {
-	errorName string
-	// suspects is 0 until they have been named.
+	// report is the first call that passed it on, or zero.
+	report correlate.Call
+	// suspects is 0 until they have been counted.
 	suspects int
+
+	// deviceWait is when the last successful wait for the whole device began, and streamWaits each thread's for a stream.
+	deviceWait  int64
+	streamWaits map[uint32]int64
+	// unowned are the launches of unsampled traces.
+	unowned launches
 }
 
-// A suspect is work that may have faulted.
-type suspect struct {
-	fault
-	correlation uint32
-	name        string
+// pending reports whether parts must wait, since any of them may turn out to be a suspect.
+func (f *fault) pending() bool { return f.report.Function != nil && f.suspects == 0 }
+
+// addCall takes each call, with its part if it has one.
+func (f *fault) addCall(c *correlate.Call, p *part) {
+	if c.Result != 0 {
+		if reportsFault(&c.Call) && (f.report.Function == nil || c.End < f.report.End) {
+			f.report = *c
+		}
+		return
+	}
+	if c.Function.Launches() {
+		f.launchesOf(p).addCall(c)
+	}
+	switch name := c.Function.Name; {
+	case !c.Function.Waits():
+	case strings.Contains(name, "DeviceSync"), strings.Contains(name, "CtxSync"):
+		f.deviceWait = max(f.deviceWait, c.Start)
+	case !strings.Contains(name, "Event"): // which may be a long way back in its stream
+		if f.streamWaits == nil || len(f.streamWaits) == maxGroups {
+			f.streamWaits = map[uint32]int64{}
+		}
+		f.streamWaits[c.Thread] = max(f.streamWaits[c.Thread], c.Start)
+	}
 }
 
-// blame names the suspects among all the unfinished work.
-func (b *Builder) blame(now int64) {
-	var first []*unfinished
-	for i := range b.unfinished {
-		u := &b.unfinished[i]
-		// Correlation ids count up, and wrap.
-		if !slices.ContainsFunc(b.unfinished, func(other unfinished) bool {
-			return other.Device == u.Device && other.Stream == u.Stream && int32(other.Correlation-u.Correlation) < 0
-		}) {
-			first = append(first, u)
+func (f *fault) launchesOf(p *part) *launches {
+	if p == nil {
+		return &f.unowned
+	}
+	return &p.launches
+}
+
+// mayBe reports whether one of some launches may have faulted. A call does not
+// name its stream, so a wait for one counts only if no other has work with no times.
+func (f *fault) mayBe(l *launches, oneStream bool) bool {
+	waited := f.deviceWait
+	if oneStream {
+		waited = max(waited, f.streamWaits[l.latest.Thread])
+	}
+	return (l.open > 0 || l.latestIsOpen()) && l.latest.Start > waited
+}
+
+// blame marks the suspects, once all before the report has been observed.
+func (b *Builder) blame() {
+	f := &b.fault
+	oneStream := !slices.ContainsFunc(b.unfinished, func(u unfinished) bool {
+		return u.Device != b.unfinished[0].Device || u.Stream != b.unfinished[0].Stream
+	})
+	if f.report.Function.Launches() { // with CUDA_LAUNCH_BLOCKING, or as a blocking copy, it may be its own cause
+		f.launchesOf(b.partFor(f.report.Scope, f.report.Start)).addCall(&f.report)
+	}
+	var found []*part
+	for _, g := range b.groups {
+		for _, p := range g.parts {
+			if f.mayBe(&p.launches, oneStream) {
+				found = append(found, p)
+			}
 		}
 	}
-	b.fault.suspects = len(first)
-	// Work that was never seen may have been ahead of them.
-	since := now - correlate.Live.Wait
-	lost := b.process.DropsAround(since, now)
-	if lost[activity.DropUntimed] = 0; lost != (correlate.Drops{}) || b.process.Untraced(since, now) > 0 {
-		b.fault.suspects++
+	if f.suspects = len(found); len(found) == 0 || f.mayBe(&f.unowned, oneStream) || b.missedLaunches() {
+		f.suspects++
 	}
-	for _, u := range first {
-		p := b.partFor(u.scope, u.Launched)
-		if p == nil {
-			continue
-		}
-		p.suspects = append(p.suspects, suspect{b.fault, u.Correlation, u.name()})
-		if u.call.Function != nil {
+	for _, p := range found {
+		p.suspicion = &suspicion{errorName: f.report.ErrorName(), suspects: f.suspects}
+		if l := &p.launches; f.suspects == 1 && l.open == 1 && l.latestIsOpen() && l.latest.Result == 0 {
+			p.suspicion.launch = idOf(&l.latest)
 			if p.eligible++; p.main.wants(math.MaxInt64) {
-				*p.main.add(math.MaxInt64) = item{kind: callItem, eligible: true, call: u.call}
+				*p.main.add(math.MaxInt64) = item{kind: callItem, eligible: true, call: l.latest}
 			}
 		}
 	}
 }
 
-// describeFault marks the summary of a part that has suspects. It has failed for certain only if it has them all.
-func (p *part) describeFault(summary ptrace.Span) {
-	if len(p.suspects) == 0 {
+// missedLaunches reports whether the cause may be a launch that was never seen.
+func (b *Builder) missedLaunches() bool {
+	end := b.fault.report.End
+	since := max(b.fault.deviceWait, end-correlate.Live.Wait)
+	lost := b.process.DropsAround(since, end)
+	lost[activity.DropUntimed] = 0
+	return lost != correlate.Drops{} || b.process.Untraced(since, end) > 0
+}
+
+// A suspicion is what a fault says of one part.
+type suspicion struct {
+	errorName string
+	suspects  int
+	// launch is set if only that one can have faulted. The work itself has no times, and so no span.
+	launch callID
+}
+
+func (s *suspicion) describe(summary ptrace.Span) {
+	if s == nil {
 		return
 	}
-	f := p.suspects[0].fault
-	summary.Attributes().PutStr("gpu.summary.fault", f.errorName)
-	summary.Attributes().PutInt("gpu.summary.fault_suspects", int64(f.suspects))
-	if len(p.suspects) == f.suspects {
-		fail(summary, f.errorName)
+	summary.Attributes().PutStr("gpu.summary.fault", s.errorName)
+	if summary.Attributes().PutInt("gpu.summary.fault_suspects", int64(s.suspects)); s.suspects == 1 {
+		fail(summary, s.errorName)
 	}
 }
 
-// describeSuspect marks a call that launched a suspect. The work itself has no times, and so no span.
-func (p *part) describeSuspect(span ptrace.Span, c *activity.Call) {
-	for _, s := range p.suspects {
-		if s.correlation != c.Correlation || c.Nested {
-			continue
-		}
-		if span.Attributes().PutStr("gpu.fault.suspect", s.name); s.suspects == 1 {
-			fail(span, s.errorName)
-		}
+func (s *suspicion) describeCall(span ptrace.Span, c *correlate.Call) {
+	if s != nil && s.launch == idOf(c) {
+		fail(span, s.errorName)
 	}
 }
 

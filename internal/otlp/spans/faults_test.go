@@ -1,8 +1,10 @@
 package spans_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +22,7 @@ import (
 func (o *output) troubles() (found []string) {
 	for _, span := range o.spans {
 		var says []string
-		for _, key := range []string{"fault", "fault_suspects", "gpu.fault.suspect", "gpu.error.deferred"} {
+		for _, key := range []string{"fault", "fault_suspects", "gpu.error.deferred"} {
 			if value, has := fields(span)[key]; has {
 				says = append(says, fmt.Sprint(key, "=", value))
 			}
@@ -35,61 +37,67 @@ func (o *output) troubles() (found []string) {
 	return found
 }
 
-// The recording is gpucheck/programs/illegal.cu on an H200: request 2 launches the kernel, and request 3 is told.
-func TestARealFaultLandsOnTheRequestThatLaunchedIt(t *testing.T) {
-	file, err := os.Open("../../../testdata/recordings/illegal.gpuspan")
-	require.NoError(t, err)
-	defer file.Close()
-	out := &output{t: t}
-	_, err = wire.Read(file, func(id activity.ProcessID) activity.Sink { return out.join(id, spans.Options{Cap: 256}) })
-	require.NoError(t, err)
-	assert.Equal(t, []string{
-		"2 gpu summary: fault=cudaErrorIllegalAddress fault_suspects=1 failed", "2 cudaLaunchKernel: gpu.fault.suspect=bad failed",
-		"3 cudaStreamSynchronize: gpu.error.deferred=true failed", "4 cudaLaunchKernel: gpu.error.deferred=true failed",
-	}, out.troubles())
-}
+const told = "gpu.error.deferred=true failed"
 
-func TestAFaultBesideOtherWorkHasSuspectsAndNoCulprit(t *testing.T) {
-	for result, want := range map[uint32][]string{
-		710: {
-			"1 gpu summary: fault=cudaErrorAssert fault_suspects=2", "1 cudaLaunchKernel: gpu.fault.suspect=innocent",
-			"2 gpu summary: fault=cudaErrorAssert fault_suspects=2", "2 cudaLaunchKernel: gpu.fault.suspect=bad",
-			"3 cudaDeviceSynchronize: gpu.error.deferred=true failed",
-		},
-		1: {"3 cudaDeviceSynchronize: failed"}, // no kernel's doing
-	} {
-		s, out := start(t, spans.Options{Cap: 1})
-		for i, name := range []string{"innocent", "bad", "behind"} {
-			begin := int64(i+1) * 10 * ms
-			s.Enter(1, begin, at.Span(byte(i+1)))
-			s.Launch("good", 1, begin+us, us)
-			call := s.NewCall("cudaLaunchKernel", 1, begin+ms, begin+2*ms)
-			// As a probe names work that came with no times: ahead of its call, and knowing nothing of that.
-			s.Sink.(activity.UnfinishedSink).Unfinished(activity.Unfinished{Launched: at.S, Kernel: name, Correlation: call.Correlation, Stream: uint32(min(i, 1))})
-			s.Call(call)
-		}
-		told := s.NewCall("cudaDeviceSynchronize", 1, 40*ms, 50*ms)
-		told.Result = result
-		s.Call(told)
-		s.Finish(at.S)
-		assert.Equal(t, want, out.troubles())
+// The recordings are gpucheck/programs/illegal.cu on an H200: request 2 launches the kernel, and request 3 queues
+// two more and is told. In the second, CUPTI had no times even for request 1's kernel, which had been waited for.
+func TestARealFaultLandsOnTheRequestThatLaunchedIt(t *testing.T) {
+	for _, name := range []string{"illegal", "illegal-untimed"} {
+		file, err := os.Open("../../../testdata/recordings/" + name + ".gpuspan")
+		require.NoError(t, err)
+		out := &output{t: t}
+		_, err = wire.Read(file, func(id activity.ProcessID) activity.Sink { return out.join(id, spans.Options{Cap: 256}) })
+		require.NoError(t, errors.Join(err, file.Close()))
+		assert.Equal(t, []string{
+			"2 gpu summary: fault=cudaErrorIllegalAddress fault_suspects=2", "3 gpu summary: fault=cudaErrorIllegalAddress fault_suspects=2",
+			"3 cudaStreamSynchronize: " + told, "4 cudaLaunchKernel: " + told,
+		}, out.troubles(), name)
 	}
 }
 
-func TestAFaultInAGraphsNodeIsCertainUnlessWorkWentUnseen(t *testing.T) {
-	for paused, want := range map[bool]string{false: "fault_suspects=1 failed", true: "fault_suspects=2"} {
-		s, out := start(t, spans.Options{})
-		if s.Enter(1, 0, at.Span(1)); paused {
-			s.Rest(activity.PauseSampled, ms, 5*ms)
+func TestAFaultHasACulpritOnlyIfNoOtherRequestCanBe(t *testing.T) {
+	const suspect, culprit = " gpu summary: fault=cudaErrorAssert fault_suspects=2", " gpu summary: fault=cudaErrorAssert fault_suspects=1 failed"
+	timeless := func(s *at.Script, time int64, stream uint32) {
+		call := s.NewCall("cudaLaunchKernel", 1, time, time+us)
+		s.Sink.(activity.UnfinishedSink).Unfinished(activity.Unfinished{Launched: at.S, Correlation: call.Correlation, Stream: stream})
+		s.Call(call)
+	}
+	thenWait := func(wait string, stream uint32) func(*at.Script) {
+		return func(s *at.Script) {
+			timeless(s, 2*ms, stream)
+			s.Call(s.NewCall(wait, 1, 3*ms, 4*ms))
 		}
-		launch, told := s.NewCall("cudaGraphLaunch", 1, 10*ms, 11*ms), s.NewCall("cudaDeviceSynchronize", 1, 12*ms, 20*ms)
-		node := s.NewKernel("good", launch, 12*ms, 13*ms)
-		node.Node, told.Result = 1<<32, 700
-		s.Work(node)
-		s.Sink.(activity.UnfinishedSink).Unfinished(activity.Unfinished{Launched: at.S, Kernel: "bad", Correlation: launch.Correlation})
-		s.Call(launch)
-		s.Call(told)
+	}
+	certain, doubtful := []string{"2" + culprit, "2 cudaLaunchKernel: failed"}, []string{"1" + suspect, "2" + suspect}
+	for name, c := range map[string]struct {
+		earlier func(*at.Script)
+		want    []string
+	}{
+		"has its times":               {func(s *at.Script) { s.Launch("k", 1, 2*ms, us) }, certain},
+		"was not waited for":          {func(s *at.Script) { timeless(s, 2*ms, 7) }, doubtful},
+		"waited for the one stream":   {thenWait("cudaStreamSynchronize", 7), certain},
+		"waited for one of two":       {thenWait("cudaStreamSynchronize", 8), doubtful},
+		"waited for the device":       {thenWait("cudaDeviceSynchronize", 8), certain},
+		"waited for an earlier event": {thenWait("cudaEventSynchronize", 7), doubtful},
+		"was not traced":              {func(s *at.Script) { s.Rest(activity.PauseSampled, 2*ms, 5*ms) }, []string{"2" + suspect}},
+		"is in an unsampled trace": {func(s *at.Script) {
+			s.Enter(1, ms, activity.TraceContext{TraceID: [16]byte{9}, SpanID: [8]byte{9}})
+			timeless(s, 2*ms, 7)
+		}, []string{"2" + suspect}},
+	} {
+		s, out := start(t, spans.Options{Cap: 2})
+		s.Enter(1, 0, at.Span(1))
+		c.earlier(s)
+		s.Enter(1, 10*ms, at.Span(2))
+		s.Launch("good", 1, 11*ms, us)
+		timeless(s, 12*ms, 7)
+		s.Leave(1, 13*ms, at.Span(2))
+		s.Enter(1, 20*ms, at.Span(3))
+		report := s.NewCall("cudaDeviceSynchronize", 1, 21*ms, 500*ms)
+		report.Result = 710
+		s.Call(report)
+		s.Settle(550 * ms) // which settles the launch, and not yet the report
 		s.Finish(at.S)
-		assert.Equal(t, []string{"1 gpu summary: fault=cudaErrorIllegalAddress " + want}, out.troubles())
+		assert.Equal(t, append(slices.Clone(c.want), "3 cudaDeviceSynchronize: "+told), out.troubles(), "where an earlier request's kernel "+name)
 	}
 }

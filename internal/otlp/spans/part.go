@@ -26,7 +26,8 @@ type part struct {
 
 	records    uint64
 	unfinished []string // the names of its work that never ended
-	suspects   []suspect
+	launches   launches
+	suspicion  *suspicion
 }
 
 func newPart(g *group, from, to, asked int64, limit int) *part {

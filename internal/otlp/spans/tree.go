@@ -58,7 +58,10 @@ func (t *tree) fixedCost() cost {
 
 // summaryBytes bounds the summary's size, less its diagnosis.
 func (t *tree) summaryBytes() int {
-	size := summaryBytes + len(t.part.unfinished)*otlp.MaxName + len(t.part.suspects)*suspectBytes
+	size := summaryBytes + len(t.part.unfinished)*otlp.MaxName
+	if t.part.suspicion != nil {
+		size += faultBytes
+	}
 	if t.holes.any() {
 		size += holesBytes
 	}
@@ -158,7 +161,7 @@ func (t *tree) writeSummary(omitted int64) {
 	to.PutInt("gpu.summary.omitted_spans", omitted)
 	t.holes.describe(to)
 	putNames(to, "gpu.summary.unfinished_work", p.unfinished)
-	p.describeFault(span)
+	p.suspicion.describe(span)
 }
 
 func (t *tree) rangeSpan(s *correlate.Stack) pcommon.SpanID {
@@ -190,17 +193,18 @@ func (t *tree) writeRange(parent pcommon.SpanID, r *correlate.Range) pcommon.Spa
 func (t *tree) callSpan(c *correlate.Call) pcommon.SpanID {
 	id, written := t.calls[idOf(c)]
 	if !written {
-		id = t.writeCall(t.rangeSpan(c.Stack), &c.Call, c.Start)
+		span := t.writeCall(t.rangeSpan(c.Stack), &c.Call, c.Start)
+		t.part.suspicion.describeCall(span, c)
+		id = span.SpanID()
 		t.calls[idOf(c)] = id
 	}
 	return id
 }
 
-func (t *tree) writeCall(parent pcommon.SpanID, c *activity.Call, clockAt int64) pcommon.SpanID {
+func (t *tree) writeCall(parent pcommon.SpanID, c *activity.Call, clockAt int64) ptrace.Span {
 	span := t.begin(parent, c.Function.Name, "call", stretch{c.Start, c.End}, clockAt, namedBytes(c.Function.Name))
 	describeCall(span, c)
-	t.part.describeSuspect(span, c)
-	return span.SpanID()
+	return span
 }
 
 func (t *tree) writeWork(parent pcommon.SpanID, it *item) {

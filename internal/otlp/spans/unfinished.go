@@ -15,7 +15,6 @@ const maxUnfinished = 64
 type unfinished struct {
 	activity.Unfinished
 	scope correlate.Scope
-	call  correlate.Call // zero unless it has come since
 }
 
 func (u *unfinished) name() string {
@@ -29,7 +28,6 @@ func (u *unfinished) name() string {
 func (b *Builder) Unfinished(u activity.Unfinished, scope correlate.Scope) {
 	i := slices.IndexFunc(b.unfinished, func(have unfinished) bool { return have.Correlation == u.Correlation })
 	switch {
-	case b.fault.suspects > 0: // nothing runs after a fault
 	case i < 0 && u.Launched >= b.settled && len(b.unfinished) < maxUnfinished:
 		b.unfinished = append(b.unfinished, unfinished{Unfinished: u, scope: scope})
 	case i >= 0 && scope != correlate.Scope{}: // its thread's events may have come only since
@@ -41,17 +39,13 @@ func (b *Builder) Unfinished(u activity.Unfinished, scope correlate.Scope) {
 func (b *Builder) meet(c *correlate.Call) {
 	for i := range b.unfinished {
 		if u := &b.unfinished[i]; u.Correlation == c.Correlation && c.Function.Launches() {
-			u.Launched, u.scope, u.call = c.Start, c.Scope, *c
+			u.Launched, u.scope = c.Start, c.Scope
 		}
 	}
 }
 
-// finish takes work off the list once it has ended. A graph may have more nodes to come, and is then named again,
-// unless one of them has faulted.
+// finish takes work off the list once it has ended. A graph may have more nodes to come, and is then named again.
 func (b *Builder) finish(w *correlate.Work) {
-	if b.fault.errorName != "" && w.Node != 0 && w.Kind != activity.KindGraph {
-		return
-	}
 	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool { return u.Correlation == w.Correlation })
 }
 
@@ -59,16 +53,13 @@ func (b *Builder) finish(w *correlate.Work) {
 // Such a launch's call is often held back with it, so this may be all that its part has.
 func (b *Builder) abandon(progress correlate.Progress) {
 	b.settled = progress.Settled
-	faulted := b.fault.errorName != "" && slices.ContainsFunc(b.unfinished, func(u unfinished) bool { return u.Launched < progress.Settled })
-	if faulted {
-		b.blame(progress.Time)
-	}
 	b.unfinished = slices.DeleteFunc(b.unfinished, func(u unfinished) bool {
-		if u.Launched >= progress.Settled && !faulted {
+		if u.Launched >= progress.Settled {
 			return false
 		}
 		// A marker that has passed it says that it did end, though its record may have been lost.
-		if faulted || progress.Ended || u.Launched >= b.process.Promised {
+		// After a fault, work that did end has no times either.
+		if b.fault.suspects == 0 && (progress.Ended || u.Launched >= b.process.Promised) {
 			if p := b.partFor(u.scope, u.Launched); p != nil {
 				p.unfinished = append(p.unfinished, u.name())
 			}
