@@ -34,8 +34,8 @@ def total(port: int, *names: str) -> int:
 
 
 def sum_series(page: str, names: tuple[str, ...]) -> int:
-    """Sums every series of the named metrics. A counter that never moved has none."""
-    lines = page.splitlines()
+    """Sums the measured series of the named metrics. A counter that never moved has none."""
+    lines = (line for line in page.splitlines() if 'gpu_estimated="true"' not in line)
     samples = (line for line in lines if line.partition("{")[0].partition(" ")[0].removesuffix("_total") in names)
     return round(sum(float(line.rpartition(" ")[2]) for line in samples))
 

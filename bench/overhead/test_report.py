@@ -31,5 +31,5 @@ def test_unknown_is_blank_and_a_failure_has_no_figures():
 
 
 def test_series_are_summed_by_their_whole_name():
-    page = '# HELP a_total a\na_total{k="x {y"} 2\na_total{k="z"} 1e3\na_more_total 7\nb 4\n'
+    page = '# HELP a_total a\na_total{k="x {y"} 2\na_total{k="z"} 1e3\na_more_total 7\nb 4\nb{gpu_estimated="true"} 9\n'
     assert sum_series(page, ("a", "b")) == 1006
