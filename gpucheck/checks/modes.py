@@ -1,0 +1,148 @@
+"""The sampled and on-demand modes, sampled graphs, and what lasts across collectors."""
+
+import contextlib
+import functools
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import otlp
+from harness import GPUSPAN, ROOT, TIMEOUT, check, python, together
+
+from checks.survival import TRACE
+
+CAPTURES = 10
+
+
+@contextlib.contextmanager
+def running(run, *command):
+    """Runs a program that works until its stdin closes. Its `count` is then the number that it printed last."""
+    with open(run.folder / "log", "a") as log:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        with subprocess.Popen([str(word) for word in command], text=True, **pipes) as program:
+            try:
+                if program.stdout.readline() != "ready\n":
+                    raise RuntimeError(f"{command[-2:]} did not start; see {log.name}")
+                yield program
+                output = program.communicate(timeout=TIMEOUT)[0]
+            finally:
+                program.kill()
+    if program.returncode:
+        raise RuntimeError(f"status {program.returncode} from {command[-2:]}; see {log.name}")
+    program.count = int(output)
+
+
+def estimate(run, busy, way, threads, seconds, *flags):
+    """Returns the kernels that were traced and estimated, as shares of those that ran."""
+    path = run.folder / f"{way}-{threads}-{'-'.join(flags[1::2])}.gpuspan"
+    with running(run, GPUSPAN, "run", "--output", path, *flags, "--", busy, way, threads) as program:
+        time.sleep(seconds)
+    (row,) = run.kernels(path, "--by", "kernel")
+    traced, estimated = row["occurrences"] / program.count, (row["estimated_occurrences"] or 0) / program.count
+    run.note(f"{path.stem}: {traced:.1%} of {program.count} kernels traced, {estimated:.1%} estimated")
+    return traced, estimated
+
+
+@check("modes-sampled")
+def sampled(run):
+    busy = run.compile("busy.cu")
+
+    def one(case):
+        way, threads, graphs = case
+        flags = "--mode", "sampled", "--share", "0.4", "--graphs", graphs, "--api", "launches"
+        traced, estimated = estimate(run, busy, way, threads, 12, *flags)
+        run.expect(0 < traced < 0.6 and 0.7 < estimated < 1.3, f"{case}: the estimate is off")
+
+    together(one, [("bursts", 1, "whole"), ("eager", 2, "whole"), ("graph", 2, "nodes"), ("rebuild", 2, "sampled")])
+
+
+@check("modes-sampled-graphs")
+def sampled_graphs(run):
+    busy = run.compile("busy.cu")
+
+    def one(case):
+        traced, estimated = estimate(run, busy, *case, 8, "--graphs", "sampled", "--api", "launches")
+        # A graph that is rebuilt is launched only three times, and another thread may keep it from being sampled.
+        most, error = (0.34, 0.9) if case[0] == "rebuild" else (0.02, 0.001)
+        run.expect(0 < traced < most and abs(estimated - 1) < error, f"{case}: the estimate is off")
+
+    together(one, [("graph", 1), ("graph", 3), ("rebuild", 3)])
+
+
+@contextlib.contextmanager
+def attached(run, name, flags, program):
+    """Runs a program under gpuspan exec with no collector, and gives it and a function that captures it."""
+    with tempfile.TemporaryDirectory() as private:
+        endpoint = Path(private) / "probe.sock"
+        with running(run, GPUSPAN, "exec", "--endpoint", endpoint, *flags, "--", *program) as process:
+
+            def capture(n):
+                path = run.folder / f"{name}-{n}.gpuspan"
+                where = "--endpoint", endpoint, "--pid", process.pid
+                run.command(GPUSPAN, "capture", *where, "--duration", "200ms", "--output", path)
+                return path
+
+            yield process, capture
+
+
+def stays(run, recording):
+    return "CUPTI stays attached" in run.outcome(GPUSPAN, "kernels", recording).stderr
+
+
+@check("modes-on-demand")
+def on_demand(run):
+    busy = run.compile("busy.cu")
+
+    def one(case):
+        way, threads, flags, must_stay = case
+        name = f"{way}-{threads}"
+        with attached(run, name, ["--mode", "on_demand", *flags], [busy, way, threads]) as (process, capture):
+            run.expect("libcupti" not in Path(f"/proc/{process.pid}/maps").read_text(), f"{name}: CUPTI is loaded")
+            recordings = [capture(n) for n in range(CAPTURES)]
+        run.equal(stays(run, recordings[-1]), must_stay, f"{name}: CUPTI stays")
+        if way != "idle":
+            counts = [sum(row["occurrences"] for row in run.kernels(path)) for path in recordings]
+            run.expect(all(counts), f"{name}: the captures have {counts} kernels")
+
+    cases = [("idle", 1, [], False), ("eager", 4, ["--no-preload"], False), ("graph", 1, [], False)]
+    together(one, [*cases, ("rebuild", 1, [], False), ("graph", 3, [], True)])
+
+
+@check("modes-on-demand-pytorch")
+def on_demand_pytorch(run):
+    with attached(run, "torch", ["--mode", "on_demand"], python("replays.py")) as (_, capture):
+        recordings = [capture(n) for n in range(3)]
+    run.expect(all(run.kernels(path) for path in recordings), "a capture has no kernels")
+    run.equal(stays(run, recordings[-1]), False, "CUPTI stays")
+
+
+@check("modes-origins-reconnect")
+def reconnect(run):
+    with attached(run, "torch", ["--graphs", "nodes"], python("replays.py")) as (_, capture):
+        capture(0)
+        rows = run.kernels(capture(1))
+    found = [(row["op"], row["tensor_core_evidence"]) for row in rows]
+    run.equal(found, [("captured", "machine_code")], "what the second collector knows")
+
+
+@check("modes-origins-update")
+def update(run):
+    recording, _ = run.record([run.compile("updated.cu", "-ldl")])
+    ops = {int(re.search(r"\d", row["kernel"]).group()): row["op"] for row in run.kernels(recording)}
+    run.equal(ops, {1: "first", 2: "second"}, "ops")
+
+
+def no_preload(framework, run):
+    env = {**TRACE, "PYTHONPATH": str(ROOT / "sdk/python")}
+    recording, output = run.record(python("profiled.py", framework), "--no-preload", "--ops=false", env=env)
+    run.equal(output.split()[:1], ["6"], "kernels that the profiler saw")
+    spans = otlp.spans(run.export(recording))
+    for region, count in ("before", 5), ("after", 7):
+        work = [w for s in spans if s.name == region for w in s.below("kernel") + s.below("graph")]
+        run.equal(len(work), count, f"launches {region} the profiler")
+
+
+for name in "torch", "jax":
+    check(f"modes-no-preload-{name}")(functools.partial(no_preload, name))
