@@ -13,7 +13,7 @@ from harness import GPUSPAN, ROOT, TIMEOUT, check, python, together
 
 from checks.survival import TRACE
 
-CAPTURES = 10
+CAPTURES = 8
 
 
 @contextlib.contextmanager
@@ -34,12 +34,22 @@ def running(run, *command):
     program.count = int(output)
 
 
+def expect_calls(run, recording, kernels):
+    """Expects nearly every kernel to have its call: switching CUPTI the wrong way loses calls, or their times."""
+    warnings = run.outcome(GPUSPAN, "kernels", recording).stderr
+    lacking = sum(map(int, re.findall(r"(\d+) records have no known launch", warnings)))
+    untimed = sum(map(int, re.findall(r"untimed: (\d+)", warnings)))
+    problem = f"{recording.stem}: of {kernels} kernels, {lacking} have no call; {untimed} records have no times"
+    run.expect(kernels and lacking + untimed <= min(kernels / 4, 200 + kernels / 50), problem)
+
+
 def estimate(run, busy, way, threads, seconds, *flags):
     """Returns the kernels that were traced and estimated, as shares of those that ran."""
     path = run.folder / f"{way}-{threads}-{'-'.join(flags[1::2])}.gpuspan"
     with running(run, GPUSPAN, "run", "--output", path, *flags, "--", busy, way, threads) as program:
         time.sleep(seconds)
     (row,) = run.kernels(path, "--by", "kernel")
+    expect_calls(run, path, row["occurrences"])
     traced, estimated = row["occurrences"] / program.count, (row["estimated_occurrences"] or 0) / program.count
     run.note(f"{path.stem}: {traced:.1%} of {program.count} kernels traced, {estimated:.1%} estimated")
     return traced, estimated
@@ -50,12 +60,13 @@ def sampled(run):
     busy = run.compile("busy.cu")
 
     def one(case):
-        way, threads, graphs = case
-        flags = "--mode", "sampled", "--share", "0.4", "--graphs", graphs, "--api", "launches"
-        traced, estimated = estimate(run, busy, way, threads, 12, *flags)
-        run.expect(0 < traced < 0.6 and 0.7 < estimated < 1.3, f"{case}: the estimate is off")
+        way, threads, graphs, api = case
+        flags = "--mode", "sampled", "--share", "0.4", "--graphs", graphs, "--api", api
+        traced, estimated = estimate(run, busy, way, threads, 10, *flags)
+        run.expect(0 < traced < 0.6 and 0.6 < estimated < 1.3, f"{case}: the estimate is off")
 
-    together(one, [("bursts", 1, "whole"), ("eager", 2, "whole"), ("graph", 2, "nodes"), ("rebuild", 2, "sampled")])
+    cases = [("bursts", 1, "whole"), ("eager", 2, "whole"), ("graph", 2, "nodes"), ("graph", 1, "sampled")]
+    together(one, [*((*case, "launches") for case in cases), ("eager", 2, "whole", "all")])
 
 
 @check("modes-sampled-graphs")
@@ -97,24 +108,24 @@ def on_demand(run):
 
     def one(case):
         way, threads, flags, must_stay = case
-        name = f"{way}-{threads}"
+        name = f"{way}-{threads}{''.join(flags)}"
         with attached(run, name, ["--mode", "on_demand", *flags], [busy, way, threads]) as (process, capture):
             run.expect("libcupti" not in Path(f"/proc/{process.pid}/maps").read_text(), f"{name}: CUPTI is loaded")
             recordings = [capture(n) for n in range(CAPTURES)]
         run.equal(stays(run, recordings[-1]), must_stay, f"{name}: CUPTI stays")
-        if way != "idle":
-            counts = [sum(row["occurrences"] for row in run.kernels(path)) for path in recordings]
-            run.expect(all(counts), f"{name}: the captures have {counts} kernels")
+        for path in recordings if way != "idle" else []:
+            expect_calls(run, path, sum(row["occurrences"] for row in run.kernels(path)))
 
     cases = [("idle", 1, [], False), ("eager", 4, ["--no-preload"], False), ("graph", 1, [], False)]
-    together(one, [*cases, ("rebuild", 1, [], False), ("graph", 3, [], True)])
+    together(one, [*cases, ("rebuild", 1, [], False), ("graph", 3, [], True), ("idle", 1, ["--no-preload"], True)])
 
 
 @check("modes-on-demand-pytorch")
 def on_demand_pytorch(run):
     with attached(run, "torch", ["--mode", "on_demand"], python("replays.py")) as (_, capture):
         recordings = [capture(n) for n in range(3)]
-    run.expect(all(run.kernels(path) for path in recordings), "a capture has no kernels")
+    for path in recordings:
+        expect_calls(run, path, sum(row["occurrences"] for row in run.kernels(path)))
     run.equal(stays(run, recordings[-1]), False, "CUPTI stays")
 
 

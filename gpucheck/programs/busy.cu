@@ -32,7 +32,11 @@ void Check(cudaError_t error) {
 }
 
 void Launch(cudaStream_t stream) {
-  for (int i = 0; i < kNodes; i++) tick<<<1, 1, 0, stream>>>();
+  for (int i = 0; i < kNodes; i++) {
+    tick<<<1, 1, 0, stream>>>();
+    // As frameworks do, it spends much time in calls that are not traced by default.
+    for (int device = 0, asked = 0; asked < 8; asked++) Check(cudaGetDevice(&device));
+  }
 }
 
 cudaGraphExec_t Build(cudaStream_t stream) {
@@ -49,7 +53,7 @@ cudaGraphExec_t Build(cudaStream_t stream) {
 void Work(const std::string& way) {
   cudaStream_t stream;
   Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  cudaGraphExec_t graph = way == "graph" || way == "rebuild" ? Build(stream) : nullptr;
+  cudaGraphExec_t graph = way == "graph" || way == "rebuild" || way == "idle" ? Build(stream) : nullptr;
   started++;
   for (auto next = Clock::now(); !stop;) {
     if (way == "idle") {
@@ -63,6 +67,8 @@ void Work(const std::string& way) {
       graph = Build(stream);
     }
     for (int i = 0; i < 3; i++, launched += kNodes) graph ? Check(cudaGraphLaunch(graph, stream)) : Launch(stream);
+    while (way == "eager" && cudaStreamQuery(stream) == cudaErrorNotReady) {
+    }
     Check(cudaStreamSynchronize(stream));
   }
 }

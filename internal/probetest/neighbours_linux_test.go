@@ -39,10 +39,32 @@ func TestWithNoPreloadALoadedProfilerStillGetsAllAndTracingResumes(t *testing.T)
 	}
 }
 
-func TestWithNoPreloadAProfilerThatIsLoadedLaterTakesOver(t *testing.T) {
+func TestWithNoPreloadAProfilerThatIsLoadedLaterIsSeenToo(t *testing.T) {
 	r := newRig(t, plain)
 	c := r.listen()
-	p := r.start("launch:ours sync flush profile:torch wait launch:theirs sync profile-end")
+	p := r.start("init load-profiler flush flush launch:ours profile:torch launch:theirs:3 sync profile-end")
+	equal(t, "output", p.succeed(), "profiler: 3 kernels, 0 foreign buffers, 0 errors\n")
+	equal(t, "kernels", c.finished(1)[0].kernels(), "ours")
+}
+
+// This one looks CUPTI up from a file that the probe does not know, and frees the buffer that the probe had out.
+func TestAProfilerThatComesUnseenTakesOverAndMayFreeTheProbesBuffer(t *testing.T) {
+	r := newRig(t, plain)
+	c := r.listen()
+	p := r.start("load-profiler launch:ours:1:999000000 profile:jax profile-end")
+	contains(t, "output", p.succeed(), "1 foreign buffers")
+	equal(t, "kernels", c.finished(1)[0].kernels(), "")
+}
+
+func TestAnUnseenProfilerWithItsOwnClockEndsTheTracingWithANotice(t *testing.T) {
+	r := newRig(t, plain)
+	c := r.listen()
+	// A probe with no shim beside it cannot see any profiler.
+	probe, err := os.ReadFile(plain.probe())
+	check(t, err)
+	alone := filepath.Join(t.TempDir(), "libgpuspan.so")
+	check(t, os.WriteFile(alone, probe, 0o600))
+	p := r.start("launch:ours sync flush profile:torch wait launch:theirs sync profile-end", "CUDA_INJECTION64_PATH="+alone, "NVTX_INJECTION64_PATH="+alone)
 	c.see("the pause", func(s *stream) bool { return len(s.pauses) > 0 })
 	p.resume()
 	contains(t, "output", p.succeed(), "1 kernels")

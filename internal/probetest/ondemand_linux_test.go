@@ -168,6 +168,28 @@ func TestOnDemandStaysAttachedWhereSeveralThreadsUseGraphs(t *testing.T) {
 	})
 }
 
+func TestOnDemandWithNoShimStaysAttachedToAProgramThatHasGraphs(t *testing.T) {
+	r := newRig(t, plain)
+	c := r.listen()
+	p := r.start("capture launch:a instantiate say:ready wait replay sync attached", onDemand)
+	p.hear("ready")
+	c.open(1)
+	contains(t, "notices", c.close(1).notices(), "CUPTI stays attached", "LD_PRELOAD")
+	p.resume()
+	equal(t, "CUPTI", p.succeed(), "attached\n")
+}
+
+// The first launch comes while CUPTI is being finalised, when the stand-in aborts on one.
+func TestOnDemandHoldsBackALaunchThatComesAsItLetsGo(t *testing.T) {
+	r := newRig(t, plain)
+	c := r.listen()
+	p := r.start("capture launch:a instantiate wait await-finalize replay:200 sync attached", onDemand, shim)
+	c.open(1)
+	p.resume()
+	c.close(1)
+	equal(t, "CUPTI", p.succeed(), "detached\n")
+}
+
 func TestOnDemandDoesNotWaitForAKernelThatNeverEnds(t *testing.T) {
 	r := newRig(t, plain)
 	c := r.listen()

@@ -51,7 +51,7 @@ std::unique_ptr<Source> Pump::MakeSource() {
   const Source::Parts parts{libraries_, settings_,    encoder_,    threads_,     devices_,
                             outbox_,    open_events_, read_events, open_segment, mark};
   if (settings_.mode() == Mode::kLight) return std::make_unique<LightSource>(parts);
-  LightSource::Decline();
+  if (settings_.mode() != Mode::kOnDemand) LightSource::Decline();
   return std::make_unique<CuptiSource>(parts, calls_);
 }
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -102,6 +103,12 @@ void Initialise() {
   initialised = true;
 }
 
+// Through what dlsym gives, which may be a wrapper of the shim's.
+void EnterGraphLaunch(const std::function<void()>& launch) {
+  static void* const entry = dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuGraphLaunch_ptds");
+  reinterpret_cast<int (*)(const std::function<void()>*, void*)>(entry)(&launch, nullptr);
+}
+
 int Check(int device) {
   if (!initialised) return kNotInitialized;
   return device >= 0 && static_cast<size_t>(device) < visible.size() ? 0 : kInvalidDevice;
@@ -127,11 +134,12 @@ void Invoke(Domain domain, Function function, const Work& work, uint32_t result)
   Work queued = work;
   queued.correlation = ++last_correlation;
   const bool nested = domain == Domain::kRuntime;
-  const auto in_driver = [&] {
+  const std::function<void()> past_entry = [&] {
     Watched({Domain::kDriver, function, queued.correlation, result, nested, 0, &queued}, [&] {
       if (result == 0) Perform(function, queued);
     });
   };
+  const auto in_driver = [&] { function == kGraphLaunch ? EnterGraphLaunch(past_entry) : past_entry(); };
   if (nested) {
     Watched({Domain::kRuntime, function, queued.correlation, result, false, 0, &queued}, in_driver);
   } else {
@@ -147,6 +155,11 @@ void LoadModule(std::string_view cubin) {
 }
 
 extern "C" {
+
+STANDIN_EXPORT int cuGraphLaunch_ptds(const std::function<void()>* launch, void* /*stream*/) {
+  (*launch)();
+  return 0;
+}
 
 STANDIN_EXPORT int cuDriverGetVersion(int* version) {
   *version = 13000;

@@ -1,6 +1,7 @@
 #include "cuda_graphs.h"
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 #include <vector>
@@ -10,6 +11,8 @@ namespace {
 
 std::atomic<uint32_t> last_graph{0};
 std::atomic<int> launching{0};
+std::atomic<uint64_t> launches{0};
+std::atomic<bool> finalizing{false};
 std::atomic<uint32_t> era{1};  // goes up when a tool leaves
 
 struct Source {
@@ -45,6 +48,12 @@ void QueueNodes(const Work& launch, void (*queue)(Work)) {
 }  // namespace
 
 bool GraphIsLaunching() { return launching != 0; }
+uint64_t GraphLaunches() { return launches; }
+void NoteFinalizing() { finalizing = true; }
+
+void AwaitFinalizing() {
+  while (!finalizing) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
 
 namespace graphs {
 
@@ -90,6 +99,7 @@ void Update() {
 
 void Launch(Work launch, void (*queue)(Work)) {
   launching++;
+  launches++;
   std::this_thread::yield();
   Tool* tool = Attached();
   if (instance.spoilt_in != 0 && instance.spoilt_in != era) abort();
@@ -113,4 +123,13 @@ void Launch(Work launch, void (*queue)(Work)) {
 }
 
 }  // namespace graphs
+
+// A graph's handle is its id.
+extern "C" STANDIN_EXPORT int cuGraphCreate(uintptr_t* graph, unsigned /*flags*/) {
+  *graph = ++last_graph;
+  return 0;
+}
+
+extern "C" STANDIN_EXPORT int cuGraphDestroy(uintptr_t /*graph*/) { return 0; }
+
 }  // namespace standin

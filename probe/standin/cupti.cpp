@@ -199,13 +199,13 @@ Result Switch(Kind kind, bool on) {
   State().kinds.Set(static_cast<uint32_t>(kind), on);
   if (kind != Kind::kDriver && kind != Kind::kRuntime) return 0;
   State().Calls(kind == Kind::kDriver ? Domain::kDriver : Domain::kRuntime).SetAll(on);
-  State().has_disabled_calls = !on;
+  if (!on) State().has_disabled_calls = true;
   return 0;
 }
 
-// As with the real one, enabling a single function has no effect while its whole kind is disabled.
+// As with the real one, enabling a single function works only for the first client, and before there is a context.
 Result SwitchCall(Domain domain, uint32_t id, uint8_t on) {
-  if (on == 0 || !State().has_disabled_calls) State().Calls(domain).Set(id, on != 0);
+  if (on == 0 || !(State().has_disabled_calls || HasContext())) State().Calls(domain).Set(id, on != 0);
   return 0;
 }
 
@@ -232,6 +232,11 @@ Result cuptiGetTimestamp(uint64_t* time) {
 Result cuptiGetCallbackName(Domain domain, uint32_t id, const char** name) {
   if (id >= kFunctions) return kInvalidParameter;
   *name = domain == Domain::kDriver ? kNames[id].driver : kNames[id].runtime;
+  return 0;
+}
+
+Result cuptiGetGraphId(uintptr_t graph, uint32_t* id) {
+  *id = static_cast<uint32_t>(graph);
   return 0;
 }
 
@@ -312,9 +317,11 @@ Result cuptiActivityGetNumDroppedRecords(void* /*context*/, uint32_t /*stream*/,
 
 Result cuptiFinalize() {
   Cupti& state = State();
-  for (int look = 0; look < 20; look++, usleep(100)) {
-    if (GraphIsLaunching()) abort();
-  }
+  const uint64_t launches = GraphLaunches();
+  if (GraphIsLaunching()) abort();
+  NoteFinalizing();
+  usleep(20'000);
+  if (GraphLaunches() != launches) abort();
   cuptiUnsubscribe(&state);
   state.kinds.SetAll(false);
   for (const Domain domain : {Domain::kDriver, Domain::kRuntime}) state.Calls(domain).SetAll(false);

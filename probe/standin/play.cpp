@@ -12,7 +12,7 @@
 //   launch:NAME[:COUNT[:MICROSECONDS]]    fail:ERROR    memcpy:BYTES    peer:BYTES    memset:BYTES
 //   sync    malloc    query    capture    add-node    instantiate    replay[:COUNT]
 //   update (in place of instantiate)    conditional[:0] (what is captured next is the body of a conditional node)
-//   attached (prints whether CUPTI is)    load-profiler    fault:NAME (a kernel that does)
+//   attached (prints whether CUPTI is)    await-finalize    load-profiler    fault:NAME (a kernel that does)
 //   profile:torch|jax    profile-end      the program's own profiler; prints what it saw
 // Streams, events and contexts: see play_streams.cpp
 // NVTX

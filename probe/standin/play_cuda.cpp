@@ -96,6 +96,7 @@ void AddCudaVerbs(Verbs& verbs) {
   };
   verbs["conditional"] = [](auto& a) { settings.conditional = a.Number(0, 1) != 0; };
   verbs["attached"] = [](auto&) { puts(standin::Attached() != nullptr ? "attached" : "detached"); };
+  verbs["await-finalize"] = [](auto&) { standin::AwaitFinalizing(); };
   verbs["load-profiler"] = [](auto&) { Profiler<void()>("StopProfiler"); };
   verbs["replay"] = [](auto& a) {
     for (uint64_t left = a.Number(0, 1); left > 0; left--) Invoke(standin::kGraphLaunch);

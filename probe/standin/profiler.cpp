@@ -1,6 +1,6 @@
 // A program's own profiler, which `play` loads. It uses CUPTI in one of two ways:
 // as torch.profiler does (linked, with a clock of its own, and subscribed for good),
-// or as JAX's does (found by dlsym, and finalised after each session).
+// or as JAX's does (found by dlsym, frees any buffer, and finalises after each session).
 #include <dlfcn.h>
 
 #include <atomic>
@@ -51,6 +51,7 @@ void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
 void Complete(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t size, size_t valid) {
   if (size != kBufferSize) {
     strangers++;
+    if (by_dlsym) free(buffer);
     return;
   }
   for (cupti::Activity* record = nullptr; cuptiActivityGetNextRecord(buffer, valid, &record) == 0;) {

@@ -103,6 +103,11 @@ STANDIN_EXPORT bool HasContext();
 
 // Whether a thread is launching a graph, between the call's callbacks.
 STANDIN_EXPORT bool GraphIsLaunching();
+STANDIN_EXPORT uint64_t GraphLaunches();
+
+// The second returns once the first has been called.
+STANDIN_EXPORT void NoteFinalizing();
+STANDIN_EXPORT void AwaitFinalizing();
 
 // Makes a call, which initialises CUDA if need be. It fails with `result` unless that is 0.
 STANDIN_EXPORT void Invoke(Domain domain, Function function, const Work& work, uint32_t result = 0);

@@ -237,6 +237,7 @@ CUPTI_FUNCTION(ActivityEnable);
 CUPTI_FUNCTION(ActivityDisable);
 CUPTI_FUNCTION(ActivityFlushAll);
 CUPTI_FUNCTION(Finalize);
+CUPTI_FUNCTION(GetGraphId);
 CUPTI_FUNCTION(ActivityGetNextRecord);
 CUPTI_FUNCTION(ActivityGetNumDroppedRecords);
 static_assert(Alike(cupti::Callback{}, CUpti_CallbackFunc{}));
@@ -273,6 +274,8 @@ static_assert(Shape<CUlaunchConfig>(0) && offsetof(cuLaunchKernelEx_params, conf
 
 DRIVER_FUNCTION(CtxGetDevice);
 DRIVER_FUNCTION(CtxSynchronize);
+DRIVER_FUNCTION(GraphCreate);
+DRIVER_FUNCTION(GraphDestroy);
 DRIVER_FUNCTION(CtxPushCurrent);
 DRIVER_FUNCTION(CtxPopCurrent);
 DRIVER_FUNCTION(DriverGetVersion);

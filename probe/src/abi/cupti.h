@@ -146,6 +146,7 @@ struct Functions {
   Result (*GetResultString)(Result, const char**);
   Result (*GetTimestamp)(uint64_t*);
   Result (*GetCallbackName)(Domain, uint32_t, const char**);
+  Result (*GetGraphId)(void*, uint32_t*);
   Result (*GetGraphNodeId)(void*, uint64_t*);
   Result (*SetThreadIdType)(uint32_t);
   Result (*Subscribe)(Subscriber*, Callback, void*);

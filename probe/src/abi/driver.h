@@ -52,6 +52,8 @@ struct Functions {
   int (*CtxSynchronize)();
   int (*CtxPushCurrent)(void*);
   int (*CtxPopCurrent)(void**);
+  int (*GraphCreate)(void**, unsigned);
+  int (*GraphDestroy)(void*);
 };
 
 }  // namespace gpuspan::driver

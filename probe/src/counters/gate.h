@@ -7,13 +7,15 @@
 
 namespace gpuspan {
 
-// Keeps other threads from giving the GPU work while a kernel is profiled. No wait is without end:
-// the profiled kernel may itself be waiting for what another thread is about to launch.
+// Keeps other threads from giving the GPU work while CUPTI must have it alone. No wait is without end:
+// a profiled kernel may itself be waiting for what another thread is about to launch.
 class Gate {
  public:
+  explicit constexpr Gate(uint64_t wait_time = 3 * kSecond) : wait_time_(wait_time) {}
+
   // Each Enter is followed by a Leave on its thread. Returns whether it was held up.
   bool Enter() {
-    const uint64_t deadline = Now() + kWaitTime;
+    const uint64_t deadline = Now() + wait_time_;
     for (bool waited = false;; waited = true) {
       inside_++;
       if (!closed_) return waited;
@@ -27,10 +29,11 @@ class Gate {
   }
 
   void Leave() { inside_--; }
+  bool in_use() const { return inside_ != 0; }
 
   // For a thread that is outside. Fails if another thread stays inside, or keeps it closed.
   bool Close() {
-    for (const uint64_t deadline = Now() + kWaitTime; closed_.exchange(true); Sleep(kMillisecond / 4)) {
+    for (const uint64_t deadline = Now() + wait_time_; closed_.exchange(true); Sleep(kMillisecond / 4)) {
       if (Now() > deadline) return false;
     }
     for (const uint64_t deadline = Now() + kClearTime; inside_ != 0; Sleep(kMillisecond / 4)) {
@@ -51,9 +54,9 @@ class Gate {
   }
 
  private:
-  static constexpr uint64_t kWaitTime = 3 * kSecond;
   static constexpr uint64_t kClearTime = 200 * kMillisecond;
 
+  const uint64_t wait_time_;
   std::atomic<uint32_t> inside_{0};
   std::atomic<bool> closed_{false}, breached_{false};
 };

@@ -48,37 +48,27 @@ cupti::Result ActivitySwitch::SetWork(bool on) {
 
 void ActivitySwitch::SetCalls(bool on) {
   if (std::exchange(calls_on_, on) == on) return;
-  SetCalls(Domain::kRuntime, on);
-  SetCalls(Domain::kDriver, on);
-  forgotten_ = false;
+  for (const Domain domain : {Domain::kRuntime, Domain::kDriver}) {
+    const Kind kind = domain == Domain::kDriver ? Kind::kDriver : Kind::kRuntime;
+    if (on) {
+      EnableCalls(domain, kind);
+    } else {
+      // Not function by function: a thread that is inside one would keep its correlation id for good.
+      cupti_.ActivityDisable(kind);
+    }
+  }
 }
 
-void ActivitySwitch::SetCalls(Domain domain, bool on) const {
-  const Kind kind = domain == Domain::kDriver ? Kind::kDriver : Kind::kRuntime;
+void ActivitySwitch::EnableCalls(Domain domain, Kind kind) const {
   const auto set_one = domain == Domain::kDriver ? cupti_.ActivityEnableDriverApi : cupti_.ActivityEnableRuntimeApi;
-  if (set_one == nullptr || CallTable::TracesAll(settings_.api(), domain)) {
-    on ? cupti_.ActivityEnable(kind) : cupti_.ActivityDisable(kind);
-    return;
-  }
-  // Once a whole kind was disabled, enabling single functions has no effect: enable all, then disable the rest.
-  const bool subtract = on && forgotten_;
+  // Enabling single functions works only at CUDA's initialisation. Later, enable all and then disable the rest.
+  const bool subtract = late_ || set_one == nullptr || CallTable::TracesAll(settings_.api(), domain);
   if (subtract) cupti_.ActivityEnable(kind);
+  if (set_one == nullptr) return;
   const auto& functions = calls_.Of(domain);
   for (uint32_t id = 0; id < functions.size(); id++) {
-    if (!functions[id].name.empty() && functions[id].traced != subtract) set_one(id, on && !subtract ? 1 : 0);
+    if (!functions[id].name.empty() && functions[id].traced != subtract) set_one(id, subtract ? 0 : 1);
   }
-}
-
-void ActivitySwitch::Clear() {
-  SetWork(false);
-  cupti_.ActivityDisable(Kind::kRuntime);
-  cupti_.ActivityDisable(Kind::kDriver);
-  Forget();
-}
-
-void ActivitySwitch::Forget() {
-  work_on_ = calls_on_ = false;
-  forgotten_ = true;
 }
 
 uint64_t ActivitySwitch::TakeDropped() const {

@@ -21,24 +21,23 @@ class ActivitySwitch {
   cupti::Result SetWork(bool on);
   void SetCalls(bool on);
 
-  // Leaves CUPTI as another client expects to find it.
-  void Clear();
+  // Says that CUDA has initialised, or that another client came first.
+  void BeLate() { late_ = true; }
 
-  // Says that another client has used CUPTI, or that it was finalised.
-  void Forget();
+  // Says that CUPTI was finalised, which turns all off.
+  void Forget() { work_on_ = calls_on_ = false; }
 
   // How many records CUPTI has dropped since the last call.
   uint64_t TakeDropped() const;
 
  private:
-  void SetCalls(cupti::Domain domain, bool on) const;
+  void EnableCalls(cupti::Domain domain, cupti::Kind kind) const;
 
   const Libraries& libraries_;
   const cupti::Functions& cupti_;
   const Settings& settings_;
   const CallTable& calls_;
-  bool work_on_ = false, calls_on_ = false;
-  bool forgotten_ = false;  // since calls were last turned on
+  bool work_on_ = false, calls_on_ = false, late_ = false;
 };
 
 }  // namespace gpuspan

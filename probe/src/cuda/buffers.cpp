@@ -19,7 +19,8 @@ constexpr uint32_t kCount = 16384;
 constexpr size_t kMaxBacklog = 32 << 20;
 
 struct Slot {
-  std::atomic<uint64_t> handout{0};  // 0 while the buffer is free
+  std::atomic<uint64_t> handout{0};       // 0 while the buffer is free
+  std::atomic<uint8_t*> buffer{nullptr};  // its block of the pool, or one from malloc
   size_t valid = 0;
   Slot* next = nullptr;
 };
@@ -28,6 +29,7 @@ const cupti::Functions* functions = nullptr;
 BlockPool<kSize, kCount> pool;
 Slot slots[kCount];
 std::atomic<size_t> offered{kSize};
+std::atomic<bool> from_malloc{false};
 std::atomic<Slot*> completed{nullptr};
 std::atomic<size_t> backlog{0};
 std::atomic<uint64_t> dropped{0};
@@ -44,17 +46,26 @@ void Drop(uint8_t* buffer, size_t valid) {
   dropped += records;
 }
 
-void Free(uint8_t* buffer, size_t valid) {
-  memset(buffer, 0, std::min(valid, kSize));
-  slots[pool.Index(buffer)].handout = 0;
-  pool.Give(buffer);
+size_t Size() { return from_malloc ? kSmallSize : kSize; }
+
+// Null unless the buffer is one of the probe's.
+Slot* Find(const uint8_t* buffer, size_t size) {
+  if (pool.Holds(buffer)) return &slots[pool.Index(buffer)];
+  if (!from_malloc || size != kSmallSize) return nullptr;
+  Slot* end = slots + pool.Touched();
+  Slot* found = std::find_if(slots, end, [&](const Slot& slot) { return slot.handout != 0 && slot.buffer == buffer; });
+  return found != end ? found : nullptr;
 }
 
-uint8_t* BufferOf(const Slot& slot) { return pool.Block(static_cast<uint32_t>(&slot - slots)); }
+void Free(Slot& slot) {
+  memset(slot.buffer, 0, std::min(slot.valid, Size()));
+  slot.handout = 0;
+  pool.Give(pool.Block(static_cast<uint32_t>(&slot - slots)));
+}
 
-void Release(const Slot& completed_slot) {
+void Release(Slot& completed_slot) {
   backlog -= completed_slot.valid;
-  Free(BufferOf(completed_slot), completed_slot.valid);
+  Free(completed_slot);
 }
 
 }  // namespace
@@ -66,13 +77,23 @@ bool Setup(const cupti::Functions& cupti) {
 
 void KeepSmall() { offered = kSmallSize; }
 
+void ExpectStrangers() {
+  KeepSmall();
+  from_malloc = true;
+}
+
 void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
   *max_records = 0;
   *size = offered.load(std::memory_order_relaxed);
-  *buffer = pool.Take();
-  if (*buffer != nullptr) {
-    slots[pool.Index(*buffer)].handout = Now();
-    return;
+  if (uint8_t* block = pool.Take()) {
+    Slot& slot = slots[pool.Index(block)];
+    if (slot.buffer == nullptr) slot.buffer = from_malloc ? static_cast<uint8_t*>(calloc(1, kSmallSize)) : block;
+    *buffer = slot.buffer;
+    if (*buffer != nullptr) {
+      slot.handout = Now();
+      return;
+    }
+    pool.Give(block);
   }
   // Refusing a buffer crashes CUPTI before 12.9. What it puts in this spare is counted and dropped.
   *size = kSpareSize;
@@ -80,19 +101,20 @@ void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
 }
 
 void Complete(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t size, size_t valid) {
-  if (!pool.Holds(buffer)) {
+  Slot* const found = Find(buffer, size);
+  if (found == nullptr) {
     if (size != kSpareSize) return;
     Drop(buffer, valid);
     free(buffer);
     return;
   }
+  Slot& slot = *found;
+  slot.valid = valid;
   if (backlog.load() > kMaxBacklog) {
     Drop(buffer, valid);
-    Free(buffer, valid);
+    Free(slot);
     return;
   }
-  Slot& slot = slots[pool.Index(buffer)];
-  slot.valid = valid;
   backlog += valid;
   slot.next = completed.load();
   while (!completed.compare_exchange_weak(slot.next, &slot)) {
@@ -108,8 +130,8 @@ void Read(const std::function<void()>& before, const std::function<void(const cu
   }
   before();
   while (oldest != nullptr) {
-    const Slot* slot = std::exchange(oldest, oldest->next);
-    ForEachRecord(BufferOf(*slot), slot->valid, handle);
+    Slot* slot = std::exchange(oldest, oldest->next);
+    ForEachRecord(slot->buffer, slot->valid, handle);
     Release(*slot);
   }
 }
@@ -130,7 +152,7 @@ uint64_t OldestHandout() {
 std::vector<Held> Oldest(size_t count) {
   std::vector<Held> held;
   for (uint32_t i = 0, touched = pool.Touched(); i < touched; i++) {
-    if (const uint64_t handout = slots[i].handout.load()) held.push_back({pool.Block(i), kSize, handout});
+    if (const uint64_t handout = slots[i].handout.load()) held.push_back({slots[i].buffer, Size(), handout});
   }
   std::sort(held.begin(), held.end(), [](const Held& a, const Held& b) { return a.handout < b.handout; });
   held.resize(std::min(held.size(), count));

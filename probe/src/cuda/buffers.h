@@ -17,6 +17,10 @@ bool Setup(const cupti::Functions& cupti);
 // Hands out small buffers from now on, which fill sooner and are asked for more often.
 void KeepSmall();
 
+// A profiler that starts unseen loses the records that fill the probe's last buffers, and may free them.
+// So this keeps them small, and takes each from malloc on its first use. Call it before any is handed out.
+void ExpectStrangers();
+
 // CUPTI's callbacks.
 void Request(uint8_t** buffer, size_t* size, size_t* max_records);
 void Complete(void* context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid);

@@ -62,7 +62,7 @@ uint64_t CuptiSource::Read() {
   uint64_t patience = UINT64_MAX;
   if (captures_) patience = captures_->Step();
   if (windows_) patience = windows_->Step();
-  // Graphs' ids start again when CUPTI next attaches.
+  // Updates go unseen until CUPTI next attaches.
   if (tracer_.detached()) origins_.ForgetGraphs();
   profiler_.ServeFlush([this] { tracer_.FlushForced(); });
   WriteState();

@@ -1,12 +1,10 @@
 #include "cuda/finalizer.h"
 
+#include "cuda/launch_gate.h"
 #include "os/os.h"
 
 namespace gpuspan {
 namespace {
-
-// cuptiFinalize waits for the GPU, and holds the program's launches back meanwhile in any case.
-constexpr uint64_t kPatience = 10 * kSecond;
 
 constexpr uint32_t kMaxOthersCallbacks = 1 << 20;
 
@@ -31,43 +29,45 @@ void Finalizer::Arm(Users known) {
 }
 
 bool Finalizer::Hopeless() const {
-  return user_ != expected_user_ || user_ == kSeveral || others_callbacks_ > kMaxOthersCallbacks;
-}
-
-void Finalizer::AwaitFinalizing() const {
-  for (const uint64_t deadline = Now() + kPatience; state_ == State::kFinalizing && Now() < deadline;) {
-    Sleep(kMillisecond / 10);
-  }
+  return state_ == State::kWatching || user_ != expected_user_ || user_ == kSeveral ||
+         others_callbacks_ > kMaxOthersCallbacks;
 }
 
 bool Finalizer::Disarm() {
-  while (!Move(State::kArmed, State::kWatching) && state_ != State::kWatching && !done()) AwaitFinalizing();
+  while (!Move(State::kArmed, State::kWatching) && state_ != State::kWatching && !done()) Sleep(kMillisecond / 4);
   return done();
 }
 
-void Finalizer::OnCall(const cupti::CallData& call, bool uses_graph, bool nested) {
+void Finalizer::OnCall(const CallTable::Function& function, bool in_driver, bool nested, const cupti::CallData& call) {
   const pthread_t self = pthread_self();
+  const bool entering = call.site == cupti::kEnter;
+  const bool uses_graph = in_driver && function.graph_use != CallTable::GraphUse::kNone;
   if (uses_graph) {
-    // Either the thread that finalises sees this one, or this one sees it and waits.
     if (pthread_t user = 0; !user_.compare_exchange_strong(user, self) && user != self) user_ = kSeveral;
-    if (call.site == cupti::kEnter && self != chosen_) AwaitFinalizing();
+    if (entering && function.role == CallTable::Role::kGraphLaunch && !launch_gate::InUse()) user_ = kSeveral;
   }
   if (state_ != State::kArmed) return;
   if (self != chosen_) {
     others_callbacks_++;
     return;
   }
-  // The first call that is seen may be inside one that was not.
+  // The first call that is seen may be inside one that was not, and the driver's launch is inside the gate.
   if (first_call_ == 0) first_call_ = call.correlation;
-  if (call.site == cupti::kEnter || nested || call.correlation == first_call_) return;
-  if (!Move(State::kArmed, State::kFinalizing)) return;
-  if (user_ != expected_user_) {
-    state_ = State::kWatching;
-    return;
+  if (entering || nested || uses_graph || call.correlation == first_call_) return;
+  if (Move(State::kArmed, State::kFinalizing)) Finalize();
+}
+
+void Finalizer::Finalize() {
+  bool finalized = false;
+  if (launch_gate::Close()) {
+    if (user_ == expected_user_) {
+      cupti_.ActivityFlushAll(cupti::kFlushForced);
+      cupti_.SetThreadIdType(cupti::kPthreadIds);
+      finalized = cupti_.Finalize() == cupti::kSuccess;
+    }
+    launch_gate::Open();
   }
-  cupti_.ActivityFlushAll(cupti::kFlushForced);
-  cupti_.SetThreadIdType(cupti::kPthreadIds);
-  state_ = cupti_.Finalize() == cupti::kSuccess ? State::kDone : State::kWatching;
+  state_ = finalized ? State::kDone : State::kWatching;
   pump_bell.Ring();
 }
 

@@ -6,14 +6,15 @@
 #include <cstdint>
 
 #include "abi/cupti.h"
+#include "cuda/call_table.h"
 
 namespace gpuspan {
 
 // Calls cuptiFinalize from a callback, on a thread where that is safe.
 //
-// CUPTI rewrites each graph that it traces by node, and cuptiFinalize restores it. The graph faults on the GPU if it
-// is being launched meanwhile, or if its last launch was with kernel activity off. So where one thread uses graphs,
-// that thread finalises, with kernel activity still on; where none does, the probe's thread; and else no thread.
+// Any use of a graph meanwhile can crash the program. So where one thread uses graphs, that thread finalises; where
+// none does, the probe's thread; and else no thread. The launch gate holds back a thread that starts to use one.
+// A graph that was traced by node also faults later, unless kernel activity was still on at its last launch.
 class Finalizer {
  public:
   explicit Finalizer(const cupti::Functions& cupti) : cupti_(cupti) {}
@@ -23,7 +24,7 @@ class Finalizer {
   // Call it before attaching.
   void Reset();
 
-  // How many threads have used graphs since then.
+  // How many threads have used graphs since then. A launch that went round the gate counts as several.
   enum class Users : uint8_t { kNone, kOne, kSeveral };
   Users users() const;
 
@@ -40,14 +41,14 @@ class Finalizer {
   bool done() const { return state_ == State::kDone; }
 
   // From the callbacks.
-  void OnCall(const cupti::CallData& call, bool uses_graph, bool nested);
+  void OnCall(const CallTable::Function& function, bool in_driver, bool nested, const cupti::CallData& call);
 
  private:
   enum class State : uint8_t { kWatching, kArmed, kFinalizing, kDone };
   static constexpr pthread_t kSeveral = ~pthread_t{0};
 
   bool Move(State from, State to) { return state_.compare_exchange_strong(from, to); }
-  void AwaitFinalizing() const;
+  void Finalize();
 
   const cupti::Functions& cupti_;
   std::atomic<State> state_{State::kWatching};

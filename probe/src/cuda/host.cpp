@@ -17,6 +17,7 @@ namespace {
 constexpr uint64_t kReleaseTime = 5 * kSecond;
 
 std::atomic<gpuspan_shim*> watched{nullptr};
+bool watching = false;
 
 template <class T>
 bool IsSet(T gpuspan_shim::* field) {
@@ -50,7 +51,13 @@ void* LoadShim() {
 
 Hold activity(Traces), subscription(Subscribes);
 
-bool Intercept(Libraries& libraries) {
+void Intercept(Libraries& libraries) {
+  static uint64_t loads = 0;
+  {
+    // A child must not be forked while this thread holds the loader's lock.
+    const std::scoped_lock lock(setup_mutex);
+    if (const uint64_t count = LoadCount(); std::exchange(loads, count) == count) return;
+  }
   void* shim = nullptr;
   bool found = false;
   const auto links_cupti = [](const LoadedFile& file) { return file.Needs("libcupti.so"); };
@@ -58,21 +65,25 @@ bool Intercept(Libraries& libraries) {
     return [&, prefix](const char* symbol, void* /*handle*/) -> void* {
       if (std::string_view(symbol).substr(0, prefix.size()) != prefix) return nullptr;
       if (!std::exchange(found, true)) shim = LoadShim();
+      if (shim != nullptr && libraries.shim == nullptr) {
+        libraries.shim = static_cast<gpuspan_shim*>(dlsym(shim, GPUSPAN_SHIM_SYMBOL));
+        if (watching) Watch(libraries.shim);
+      }
       return shim != nullptr ? dlsym(shim, symbol) : nullptr;
     };
   };
   RedirectImports(links_cupti, wrapper_of("cupti"));
   RedirectImports(LooksCuptiUp, wrapper_of("dlsym"));
-  if (shim != nullptr) libraries.shim = static_cast<gpuspan_shim*>(dlsym(shim, GPUSPAN_SHIM_SYMBOL));
-  return libraries.shim != nullptr;
 }
 
 void Watch(gpuspan_shim* shim) {
+  watching = true;
   watched = shim;
   if (shim != nullptr) __atomic_store_n(&shim->on_claim, &AwaitRelease, __ATOMIC_SEQ_CST);
 }
 
 void Unwatch() {
+  watching = false;
   if (gpuspan_shim* shim = watched) __atomic_store_n(&shim->on_claim, nullptr, __ATOMIC_SEQ_CST);
 }
 

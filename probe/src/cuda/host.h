@@ -8,8 +8,8 @@
 namespace gpuspan::host {
 
 // Without a preloaded shim, loads the one beside the probe and puts it before the profilers that are loaded.
-// Returns whether it found one. Profilers that are loaded later then go unseen.
-bool Intercept(Libraries& libraries);
+// Call it often: it does nothing unless a library was loaded, and a profiler is unseen until then.
+void Intercept(Libraries& libraries);
 
 // From now on the host waits for what the probe holds, and its cuptiFinalize leaves CUPTI attached.
 void Watch(gpuspan_shim* shim);

@@ -47,6 +47,8 @@ std::string BindDriver(Libraries& libraries) {
   bind.Required(f.CtxSynchronize, "cuCtxSynchronize");
   bind.Required(f.CtxPushCurrent, "cuCtxPushCurrent_v2");
   bind.Required(f.CtxPopCurrent, "cuCtxPopCurrent_v2");
+  bind.Required(f.GraphCreate, "cuGraphCreate");
+  bind.Required(f.GraphDestroy, "cuGraphDestroy");
   if (bind.missing() != nullptr || f.DriverGetVersion(&libraries.driver_version) != driver::kSuccess ||
       libraries.driver_version < 12000) {
     return "the NVIDIA driver is older than CUDA 12; install release 525 or later";
@@ -89,6 +91,7 @@ std::string BindCupti(Libraries& libraries, const std::string& path) {
   bind.Required(f.GetResultString, "cuptiGetResultString");
   bind.Required(f.GetTimestamp, "cuptiGetTimestamp");
   bind.Required(f.GetCallbackName, "cuptiGetCallbackName");
+  bind.Required(f.GetGraphId, "cuptiGetGraphId");
   bind.Required(f.GetGraphNodeId, "cuptiGetGraphNodeId");
   bind.Required(f.SetThreadIdType, "cuptiSetThreadIdType");
   bind.Required(f.Subscribe, "cuptiSubscribe");

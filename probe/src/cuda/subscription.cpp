@@ -125,7 +125,7 @@ void Subscription::OnCall(Domain domain, uint32_t id, const cupti::CallData& cal
   }
   if (!finalizes_) return;
   if (asking_ == pthread_self()) answer_ = call.correlation;
-  driven_.finalizer.OnCall(call, uses_graph, nested);
+  driven_.finalizer.OnCall(function, in_driver, nested, call);
 }
 
 void Subscription::OnResource(uint32_t id, const cupti::ResourceData& resource) const {

@@ -32,8 +32,10 @@ Tracer::Tracer(Libraries& libraries, Settings& settings, CallTable& calls, CodeT
 
 std::string Tracer::Start() {
   preloaded_ = libraries_.shim != nullptr;
-  // A profiler that starts unseen loses the records that fill the probe's last buffers.
-  if (!preloaded_ && !host::Intercept(libraries_)) buffers::KeepSmall();
+  if (!preloaded_) {
+    host::Intercept(libraries_);
+    buffers::ExpectStrangers();
+  }
   if (settings_.mode() == Mode::kOnDemand) {
     profiler_.Setup(settings_, preloaded_);
     settings_.set_graphs(Graphs::kNodes);
@@ -49,7 +51,6 @@ std::string Tracer::Start() {
   // CUDA may be initialising inside the host's own call of CUPTI.
   if (!host::activity.Take()) {
     pauses_.Begin(Reason::kProfiler, Now());
-    activity_.Forget();
     profiler_.GiveUp(kHostHasCupti);
     code_.MissedModules();
     GiveUpWholeGraphs();
@@ -90,16 +91,20 @@ std::string Tracer::Refusal(cupti::Result result) const {
 // A window starts once all is on, and ends before anything is off: so whatever is launched in it is recorded.
 cupti::Result Tracer::Apply() {
   if (!host::activity.held()) return cupti::kSuccess;
-  if (!recording_) pauses_.Begin(settings_.mode() == Mode::kSampled ? Reason::kSampled : Reason::kIdle, Now());
   const bool nests = host::subscription.held() && settings_.api() == Api::kAll;
   if (recording_) {
     if (const cupti::Result result = activity_.SetWork(true)) return result;
+    activity_.SetCalls(true);
+    if (nests) subscription_.Nest(true);
+    graphs_.Sample(settings_.graphs() == Graphs::kSampled);
+    pauses_.End(Now());
+  } else {
+    pauses_.Begin(settings_.mode() == Mode::kSampled ? Reason::kSampled : Reason::kIdle, Now());
+    graphs_.Sample(false);
+    if (nests) subscription_.Nest(false);
+    activity_.SetCalls(false);
+    if (!cut_) activity_.SetWork(false);
   }
-  graphs_.Sample(recording_ && settings_.graphs() == Graphs::kSampled);
-  if (nests) subscription_.Nest(recording_);
-  activity_.SetCalls(recording_);
-  if (!recording_ && !cut_) activity_.SetWork(false);
-  if (recording_) pauses_.End(Now());
   return cupti::kSuccess;
 }
 
@@ -152,7 +157,8 @@ void Tracer::YieldActivity(const std::function<void()>& read) {
   if (host::subscription.held()) subscription_.Nest(false);
   // Left on, it would hide the kernels of graphs from the host.
   GiveUpWholeGraphs();
-  activity_.Clear();
+  activity_.SetWork(false);
+  activity_.SetCalls(false);
   // A buffer that is still out would be completed to the host's callback. A call under way may yet ask for one.
   for (int quiet_looks = 0;; Sleep(2 * kMillisecond)) {
     const bool late = Now() - start > kDrainTime;
@@ -196,6 +202,8 @@ void Tracer::Resume() {
 }
 
 void Tracer::Negotiate(const std::function<void()>& read, uint64_t complete) {
+  activity_.BeLate();
+  if (!preloaded_) host::Intercept(libraries_);
   WatchLettingGo();
   if (!attached()) return;
   if (clock_is_watched_ && host::activity.held() && !cupti_clock::InUse(cupti_)) NoteTakeover(read, complete);
@@ -236,7 +244,8 @@ void Tracer::Stop() {
   profiler_.Retire("tracing has stopped");
   if (host::activity.held()) {
     graphs_.TurnOff();
-    activity_.Clear();
+    activity_.SetWork(false);
+    activity_.SetCalls(false);
   }
   ReleaseSubscription();
   host::activity.Release();

@@ -75,6 +75,7 @@ class Tracer {
   void YieldActivity(const std::function<void()>& read);
   void NoteTakeover(const std::function<void()>& read, uint64_t complete);
   void Resume();
+  bool MayHaveGraphs();
   void WatchLettingGo();
   void Settle();
   void Stay(const std::string& cause);
@@ -102,8 +103,9 @@ class Tracer {
 
   std::optional<uint32_t> cut_;
   bool shared_ = false;  // the host has claimed CUPTI while the probe had it
+  bool gated_ = false;   // launches of graphs can be held back
   bool stays_ = false;   // attached, for good
-  uint32_t finalizations_ = 0;
+  uint32_t finalizations_ = 0, own_graphs_ = 0;
 };
 
 }  // namespace gpuspan

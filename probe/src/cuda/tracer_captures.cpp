@@ -4,6 +4,7 @@
 #include "cuda/buffers.h"
 #include "cuda/clock.h"
 #include "cuda/host.h"
+#include "cuda/launch_gate.h"
 #include "cuda/tracer.h"
 #include "os/os.h"
 
@@ -42,7 +43,7 @@ std::string Tracer::Attach() {
            " captures, each of which leaks GPU memory inside CUPTI; restart it, or use mode sampled";
   }
   if (std::string problem = Load(); !problem.empty()) return problem;
-  if (!preloaded_) host::Intercept(libraries_);
+  gated_ = preloaded_ && launch_gate::Install(libraries_);
   host::Watch(libraries_.shim);
   if (!host::activity.Take()) {
     host::Unwatch();
@@ -57,7 +58,6 @@ std::string Tracer::Attach() {
     return "another profiler in the program has CUPTI; put libgpuspan_shim.so in LD_PRELOAD to capture beside it";
   }
   attachment_ = Attachment::kAttached;
-  if (host::HasUsedCupti()) activity_.Forget();
   if (const cupti::Result result = activity_.Register()) return Fail(Refusal(result));
   code_.MissedModules();
   notices_.Add("machine code and the origin of graph nodes are missing for what was loaded before a capture");
@@ -68,7 +68,7 @@ std::string Tracer::Attach() {
 uint64_t Tracer::EndCapture() {
   const uint64_t end = Now();
   const bool ours = host::activity.held() && host::subscription.held() && !host::HasUsedCupti();
-  if (ours && !stays_ && finalizer_.users() == Users::kOne) {
+  if (ours && gated_ && !stays_ && finalizer_.users() == Users::kOne) {
     // Work must go on being recorded until CUPTI is finalised.
     pauses_.Begin(Pauses::Reason::kIdle, end);
     subscription_.WatchAll(true);
@@ -87,6 +87,8 @@ void Tracer::LetGo(bool drained) {
     Stay(kHostHasUsedIt);
   } else if (!drained) {
     Stay("the capture's work had not finished, and letting go would hold the program up until it has");
+  } else if (!gated_ && MayHaveGraphs()) {
+    Stay("the program has CUDA graphs, which letting go could break; put libgpuspan_shim.so in LD_PRELOAD");
   } else if (users != (cut_ ? Users::kOne : Users::kNone)) {
     Stay(kSharedGraphs);
   } else {
@@ -96,6 +98,16 @@ void Tracer::LetGo(bool drained) {
     for (int calls = 0; calls < 2 && users == Users::kNone; calls++) subscription_.NextCorrelation();
     WatchLettingGo();
   }
+}
+
+// The driver numbers a process's graphs from 1, whether CUPTI is attached or not.
+bool Tracer::MayHaveGraphs() {
+  void* graph = nullptr;
+  uint32_t id = 0;
+  if (libraries_.driver.GraphCreate(&graph, 0) != driver::kSuccess) return true;
+  cupti_.GetGraphId(graph, &id);
+  libraries_.driver.GraphDestroy(graph);
+  return id != ++own_graphs_;
 }
 
 void Tracer::WatchLettingGo() {
