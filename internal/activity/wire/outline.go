@@ -56,7 +56,7 @@ func (f Frame) Afresh() Frame {
 	if !f.OpensSegment() {
 		return f
 	}
-	for kind, counts := range f.bodies() {
+	for kind, counts := range bodies(f.payload()) {
 		if kind != typeCounts || len(f)+len(counts) > maxPayload {
 			continue
 		}
