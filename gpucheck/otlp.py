@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict, namedtuple
 
+STATUS_ERROR = 2
 Point = namedtuple("Point", "time value attributes resource")
 
 
@@ -24,6 +25,7 @@ class Span:
         self.start, self.end = int(raw["startTimeUnixNano"]), int(raw["endTimeUnixNano"])
         self.attributes, self.resource = _attributes(raw), resource
         self.links = {(link["traceId"], link["spanId"]) for link in raw.get("links", [])}
+        self.failed = raw.get("status", {}).get("code") == STATUS_ERROR
         self.activity = self.attributes.get("gpu.activity")
 
     def below(self, activity):

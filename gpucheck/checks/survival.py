@@ -79,8 +79,11 @@ def fault(run):
         spans = otlp.spans(run.export(recording))
         errors = {(s.trace[0], s.name, s.attributes["error.type"]) for s in spans if "error.type" in s.attributes}
         run.expect(("3", "cudaStreamSynchronize", "cudaErrorIllegalAddress") in errors, f"{name}: errors {errors}")
-        blamed = {s.trace[0] for s in spans if "gpu.summary.fault" in s.attributes}
-        run.equal(blamed, {"1", "2"} if name == "beside" else {"2"}, f"{name}: the requests that may have faulted")
+        # Request 3 is a suspect too where CUPTI has lost the times of work that had finished.
+        suspects = {s.trace[0] for s in spans if "gpu.summary.fault" in s.attributes}
+        run.expect({"2"} <= suspects <= set("123" if name == "beside" else "23"), f"{name}: suspects {suspects}")
+        blamed = {s.trace[0] for s in spans if s.activity == "summary" and s.failed}
+        run.expect(blamed <= {"2"}, f"{name}: blamed {blamed}")
         return recording
 
     run.keep(together(variant, ["later", "at-once", "beside"])[0], "illegal.gpuspan")

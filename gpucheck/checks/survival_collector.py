@@ -89,6 +89,7 @@ def capturing(node, program, path):
             program.step(1)
             time.sleep(0.1)
         yield
+        capture.communicate(timeout=TIMEOUT)
 
 
 @check("survival-on-demand")

@@ -35,7 +35,8 @@ def ncu(run):
     want = run.command(*program)
     for name, got in each_order(run, tool, program).items():
         run.equal(got[:2], (want, 0), f"output and status, gpuspan {name}")
-        run.equal((run.folder / f"{name}.csv").read_text().count("mix<6>"), 10, f"kernels in ncu, gpuspan {name}")
+        if name != "inside":  # ncu does not follow the children of a Go program
+            run.equal((run.folder / f"{name}.csv").read_text().count("mix<6>"), 10, f"kernels in ncu, gpuspan {name}")
 
 
 @check("survival-nsys")
