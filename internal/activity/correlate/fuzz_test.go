@@ -137,6 +137,7 @@ func FuzzStream(f *testing.F) {
 			frame.SplitEnd()
 			frame.LastMarker()
 			frame.TraceEnd()
+			frame.Afresh()
 			frame.CaptureRequest()
 		}
 		_, err := wire.Read(recording, open)

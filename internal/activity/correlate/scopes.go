@@ -5,21 +5,17 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
 
 const (
-	// Limits on what a program can leave open. Past them, the oldest is given up.
-	maxContexts = 1 << 16
-	maxStarted  = 1 << 16
+	// maxStarted bounds the open ranges that have ids. Past it, the older half is given up.
+	maxStarted = 1 << 16
 	// maxThreads bounds the living threads that send events, and maxOpen the weight of all open ranges.
 	// Past either, events are counted and their threads' scopes are unknown.
 	maxThreads = 1 << 14
 	maxOpen    = 1 << 18
-	// contextIdle is how long a context that no thread is in, and whose end is never reported, is remembered.
-	contextIdle = int64(10 * time.Minute)
 )
 
 // scopes answers what was open on a thread at a time. It takes events in time order.
@@ -203,36 +199,6 @@ func (s *scopes) applyAnywhere(e *activity.Event) bool {
 	return true
 }
 
-func (s *scopes) context(id activity.TraceContext, time int64) *Context {
-	if !id.Valid() {
-		return nil
-	}
-	c := s.contexts[id]
-	if c == nil {
-		c = &Context{TraceContext: id, Opened: time}
-		s.contexts[id] = c
-		s.process.noteOpened(c)
-	}
-	c.lastSeen = time
-	return c
-}
-
-func (s *scopes) endSpan(e *activity.Event) {
-	if c := s.context(e.Context, e.Time); c != nil {
-		c.Name, c.WallStart, c.WallEnd, c.Request = e.Name, e.WallStart, e.WallEnd, e.Request
-		s.endContext(c, e.Time)
-		s.observer.Span(c)
-	}
-}
-
-// endContext forgets a context. Work that is later done in its name gets a new one.
-func (s *scopes) endContext(c *Context, time int64) {
-	c.Ended, c.EndedAt = true, time
-	if s.contexts[c.TraceContext] == c {
-		delete(s.contexts, c.TraceContext)
-	}
-}
-
 // forget drops what no call from now on can need.
 func (s *scopes) forget(before int64) {
 	had := 1 + len(s.loans.sole.changes)
@@ -252,11 +218,7 @@ func (s *scopes) forget(before int64) {
 		}
 	}
 	s.weight = int(float64(s.weight) * float64(kept) / float64(had))
-	idle := before - contextIdle
-	if len(s.contexts) > maxContexts {
-		idle = median(s.contexts, func(c *Context) int64 { return c.lastSeen }) + 1
-	}
-	maps.DeleteFunc(s.contexts, func(_ activity.TraceContext, c *Context) bool { return c.lastSeen < idle && c.ranges == 0 })
+	s.forgetContexts(before)
 }
 
 // finish ends all that is still open.

@@ -1,0 +1,53 @@
+package correlate
+
+import (
+	"maps"
+	"time"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+)
+
+const (
+	// maxContexts bounds the spans that a program can leave open. Past it, the older half is forgotten.
+	maxContexts = 1 << 16
+	// contextIdle is how long a context that no thread is in, and whose end is never reported, is remembered.
+	contextIdle = int64(10 * time.Minute)
+)
+
+func (s *scopes) context(id activity.TraceContext, time int64) *Context {
+	if !id.Valid() {
+		return nil
+	}
+	c := s.contexts[id]
+	if c == nil {
+		c = &Context{TraceContext: id, Opened: time}
+		s.contexts[id] = c
+		s.process.noteOpened(c)
+	}
+	c.lastSeen = time
+	return c
+}
+
+func (s *scopes) endSpan(e *activity.Event) {
+	if c := s.context(e.Context, e.Time); c != nil {
+		c.Name, c.WallStart, c.WallEnd, c.Request = e.Name, e.WallStart, e.WallEnd, e.Request
+		s.endContext(c, e.Time)
+		s.observer.Span(c)
+	}
+}
+
+// endContext forgets a context. Work that is later done in its name gets a new one.
+func (s *scopes) endContext(c *Context, time int64) {
+	c.Ended, c.EndedAt = true, time
+	if s.contexts[c.TraceContext] == c {
+		delete(s.contexts, c.TraceContext)
+	}
+}
+
+func (s *scopes) forgetContexts(before int64) {
+	idle := before - contextIdle
+	if len(s.contexts) > maxContexts {
+		idle = median(s.contexts, func(c *Context) int64 { return c.lastSeen }) + 1
+	}
+	maps.DeleteFunc(s.contexts, func(_ activity.TraceContext, c *Context) bool { return c.lastSeen < idle && c.ranges == 0 })
+}
