@@ -24,6 +24,8 @@ type Ledger struct {
 
 	cells []*cell
 	index map[cellKey]*cell
+	// serial tells it from its Tracker's other ledgers.
+	serial int
 }
 
 // matters reports whether a time is at least some share of the ledger's.

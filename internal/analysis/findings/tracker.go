@@ -31,6 +31,7 @@ type Tracker struct {
 	lastRange *correlate.Range
 	lastOp    *op
 	cells     recent.Cache[activity.Shape, ledgerCell]
+	ledgers   int // that have had a cell
 
 	// unwanted takes the work that has no ledger.
 	unwanted Ledger
@@ -155,7 +156,7 @@ func (t *Tracker) cell(w *correlate.Work, l *Ledger) (c *cell, first bool) {
 	if w.Captured != nil || w.Call.Stack != nil {
 		by = w.Op()
 	}
-	cached := t.cells.Slot(w.Shape)
+	cached := t.cells.SlotFor(w.Shape, l.serial)
 	if cached.ledger == l && cached.cell.device == uint64(w.Device) && cached.cell.op.is(by) {
 		return cached.cell, false
 	}
@@ -173,7 +174,8 @@ func (t *Tracker) cell(w *correlate.Work, l *Ledger) (c *cell, first bool) {
 		return nil, first
 	}
 	if l.index == nil {
-		l.index = map[cellKey]*cell{}
+		t.ledgers++
+		l.index, l.serial = map[cellKey]*cell{}, t.ledgers
 	}
 	c = &cell{cellKey: key, kernel: k}
 	l.index[key], l.cells = c, append(l.cells, c)

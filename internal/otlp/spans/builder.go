@@ -116,7 +116,7 @@ func (b *Builder) Work(w *correlate.Work) {
 	switch {
 	case p == nil:
 	case w.Kind == activity.KindKernel:
-		in, total := p.summary.tallyFor(w), b.totals.Slot(w.Shape.Kernel)
+		in, total := p.summary.tallyFor(w), b.totals.SlotFor(w.Shape.Kernel, p.group.order)
 		if total.tally != in {
 			*total = kernelTotal{in, in.kernel(w.Shape.Kernel)}
 		}
