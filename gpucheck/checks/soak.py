@@ -12,7 +12,7 @@ from statistics import median
 import restarts
 from harness import TIMEOUT, check, wait_for
 
-REPLAYS, SECONDS, KILLS = 50_000, 60, 20
+REPLAYS, SECONDS, KILLS = 50_000, 72, 20
 SETUP_TRACE = "1" * 32
 HOST_SLACK_MIB = 8
 # As in soak.cu.
@@ -65,6 +65,7 @@ def check_counts(run, made, summaries, drops, last):
     delivered = [sum(s.attributes[f"gpu.summary.{kind}"] for s in summaries) for kind in ("kernels", "calls")]
     run.equal(sum(delivered) + drops.total(), sum(made), "delivered plus dropped, against what the program made")
     run.equal(last["received"] + restarts.dropped(last).total(), last["made"], "the last collector's own counts")
+    run.expect(drops.total() - drops["collector_lost"] < sum(made) / 20, "the probe did not keep up")
     marked = sum("gpu.summary.dropped.collector_lost" in s.attributes for s in summaries)
     run.expect(marked, "no summary shows a crash")
     run.note(f"kernels and calls: {made} made, {delivered} delivered; dropped {dict(drops)}")

@@ -18,6 +18,13 @@ constexpr size_t kSpareSize = kSize - 8;  // tells a spare from another client's
 constexpr uint32_t kCount = 16384;
 constexpr size_t kMaxBacklog = 32 << 20;
 
+// Past some 2,000 buffers a second CUPTI's own thread never rests, and a flush then blocks until the program does.
+// So a program that has been faster than kFastRate for kFastTime gets large ones.
+constexpr size_t kLargeSize = 1 << 20;
+constexpr uint32_t kLargeCount = 256;
+constexpr uint64_t kFastRate = 32 << 20;  // bytes a second
+constexpr uint64_t kFastTime = 50 * kMillisecond;
+
 struct Slot {
   std::atomic<uint64_t> handout{0};       // 0 while the buffer is free
   std::atomic<uint8_t*> buffer{nullptr};  // its block of the pool, or one from malloc
@@ -28,6 +35,9 @@ struct Slot {
 const cupti::Functions* functions = nullptr;
 BlockPool<kSize, kCount> pool;
 Slot slots[kCount];
+BlockPool<kLargeSize, kLargeCount> large_pool;
+Slot large_slots[kLargeCount];
+std::atomic<uint64_t> filled_at{0};  // when kFastRate would have filled all that was handed out
 std::atomic<size_t> offered{kSize};
 std::atomic<bool> from_malloc{false};
 std::atomic<Slot*> completed{nullptr};
@@ -46,11 +56,30 @@ void Drop(uint8_t* buffer, size_t valid) {
   dropped += records;
 }
 
-size_t Size() { return from_malloc ? kSmallSize : kSize; }
+template <class Handler>
+void ForEachSlot(const Handler& handle) {
+  std::for_each_n(slots, pool.Touched(), handle);
+  std::for_each_n(large_slots, large_pool.Touched(), handle);
+}
+
+size_t Size(const Slot& slot) {
+  if (large_pool.Holds(slot.buffer)) return kLargeSize;
+  return from_malloc ? kSmallSize : kSize;
+}
+
+// Decides for one buffer, and counts it. Threads that race here can only misjudge a size.
+bool WantsLarge(uint64_t now) {
+  const uint64_t ahead = std::max(filled_at.load(std::memory_order_relaxed), now) - now;
+  const bool large = ahead > kFastTime;
+  const uint64_t filling = (large ? kLargeSize : kSize) * kSecond / kFastRate;
+  filled_at.store(now + std::min(ahead + filling, 2 * kFastTime), std::memory_order_relaxed);
+  return large;
+}
 
 // Null unless the buffer is one of the probe's.
 Slot* Find(const uint8_t* buffer, size_t size) {
   if (pool.Holds(buffer)) return &slots[pool.Index(buffer)];
+  if (large_pool.Holds(buffer)) return &large_slots[large_pool.Index(buffer)];
   if (!from_malloc || size != kSmallSize) return nullptr;
   Slot* end = slots + pool.Touched();
   Slot* found = std::find_if(slots, end, [&](const Slot& slot) { return slot.handout != 0 && slot.buffer == buffer; });
@@ -58,9 +87,13 @@ Slot* Find(const uint8_t* buffer, size_t size) {
 }
 
 void Free(Slot& slot) {
-  memset(slot.buffer, 0, std::min(slot.valid, Size()));
+  memset(slot.buffer, 0, std::min(slot.valid, Size(slot)));
   slot.handout = 0;
-  pool.Give(pool.Block(static_cast<uint32_t>(&slot - slots)));
+  if (large_pool.Holds(slot.buffer)) {
+    large_pool.Give(slot.buffer);
+  } else {
+    pool.Give(pool.Block(static_cast<uint32_t>(&slot - slots)));
+  }
 }
 
 void Release(Slot& completed_slot) {
@@ -72,7 +105,7 @@ void Release(Slot& completed_slot) {
 
 bool Setup(const cupti::Functions& cupti) {
   functions = &cupti;
-  return pool.Reserve();
+  return pool.Reserve() && large_pool.Reserve();
 }
 
 void KeepSmall() { offered = kSmallSize; }
@@ -85,12 +118,20 @@ void ExpectStrangers() {
 void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
   *max_records = 0;
   *size = offered.load(std::memory_order_relaxed);
+  const uint64_t now = Now();
+  if (uint8_t* block = *size == kSize && WantsLarge(now) ? large_pool.Take() : nullptr) {
+    Slot& slot = large_slots[large_pool.Index(block)];
+    *buffer = slot.buffer = block;
+    *size = kLargeSize;
+    slot.handout = now;
+    return;
+  }
   if (uint8_t* block = pool.Take()) {
     Slot& slot = slots[pool.Index(block)];
     if (slot.buffer == nullptr) slot.buffer = from_malloc ? static_cast<uint8_t*>(calloc(1, kSmallSize)) : block;
     *buffer = slot.buffer;
     if (*buffer != nullptr) {
-      slot.handout = Now();
+      slot.handout = now;
       return;
     }
     pool.Give(block);
@@ -143,24 +184,24 @@ void Discard() {
 
 uint64_t OldestHandout() {
   uint64_t oldest = UINT64_MAX;
-  for (uint32_t i = 0, touched = pool.Touched(); i < touched; i++) {
-    if (const uint64_t handout = slots[i].handout.load()) oldest = std::min(oldest, handout);
-  }
+  ForEachSlot([&](const Slot& slot) {
+    if (const uint64_t handout = slot.handout.load()) oldest = std::min(oldest, handout);
+  });
   return oldest;
 }
 
 std::vector<Held> Oldest(size_t count) {
   std::vector<Held> held;
-  for (uint32_t i = 0, touched = pool.Touched(); i < touched; i++) {
-    if (const uint64_t handout = slots[i].handout.load()) held.push_back({slots[i].buffer, Size(), handout});
-  }
+  ForEachSlot([&](const Slot& slot) {
+    if (const uint64_t handout = slot.handout.load()) held.push_back({slot.buffer, Size(slot), handout});
+  });
   std::sort(held.begin(), held.end(), [](const Held& a, const Held& b) { return a.handout < b.handout; });
   held.resize(std::min(held.size(), count));
   return held;
 }
 
 void Abandon() {
-  for (uint32_t i = 0, touched = pool.Touched(); i < touched; i++) slots[i].handout = 0;
+  ForEachSlot([](Slot& slot) { slot.handout = 0; });
 }
 
 uint64_t TakeDropped() { return dropped.exchange(0); }

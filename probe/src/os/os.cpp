@@ -84,7 +84,8 @@ std::string ThreadName(uint32_t thread) {
 }
 
 bool IsLastThread() {
-  // The folder has a link from itself, its parent and each thread. The main thread stays there as a zombie, with no exe.
+  // The folder has a link from itself, its parent and each thread. The main thread stays there as a zombie, with no
+  // exe.
   constexpr nlink_t kTwoThreads = 4;
   struct stat tasks{};
   char exe = 0;
