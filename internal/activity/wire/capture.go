@@ -65,13 +65,6 @@ func WriteTrace(out io.Writer, duration time.Duration) error {
 	return e.err
 }
 
-// Trace reads a frame as one from WriteTrace, if it is.
-func (f Frame) Trace() (duration time.Duration, ok bool) {
-	body, ok := f.sole(typeTrace)
-	duration = time.Duration(body.time(body.u()))
-	return duration, ok && body.problem == ""
-}
-
 // TraceEnd reports whether a probe's frame holds its answer to WriteTrace. A refusal says why it could not trace.
 func (f Frame) TraceEnd() (refusal string, ok bool) {
 	for kind, body := range bodies(f.payload()) {
