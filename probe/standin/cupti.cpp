@@ -6,6 +6,7 @@
 //
 // Any call but a look-up attaches it. It aborts where the real one crashes or deadlocks: in a forked child, when it
 // changes during another thread's launch of a graph, and when version 130000 disables kernels.
+// It also aborts if a kind of call is disabled after single functions of it were, which can spoil correlation ids.
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -87,6 +88,7 @@ class Cupti final : public Tool {
   bool TracesNodes() override { return kinds.Has(static_cast<uint32_t>(Kind::kKernel)); }
   bool TracesWholeGraphs() override { return kinds.Has(static_cast<uint32_t>(Kind::kGraph)); }
 
+  bool HasSubtracted(Domain domain) { return !Calls(domain).Has(kGetDevice); }
   Switches& Calls(Domain domain) { return calls_[static_cast<size_t>(domain)]; }
   Switches& Callbacks(Domain domain) { return callbacks_[static_cast<size_t>(domain)]; }
 
@@ -196,9 +198,12 @@ Result Switch(Kind kind, bool on) {
   if (kind == Kind::kKernel && !on && Version() == cupti::kVersion13_0) abort();
   if (kind == Kind::kKernel && on) State().early = !HasContext();
   if (kind == Kind::kKernel) State().stuck = !on && State().early && HasContext();
+  const bool was_on = State().kinds.Has(static_cast<uint32_t>(kind));
   State().kinds.Set(static_cast<uint32_t>(kind), on);
   if (kind != Kind::kDriver && kind != Kind::kRuntime) return 0;
-  State().Calls(kind == Kind::kDriver ? Domain::kDriver : Domain::kRuntime).SetAll(on);
+  const Domain domain = kind == Kind::kDriver ? Domain::kDriver : Domain::kRuntime;
+  if (!on && State().HasSubtracted(domain) && was_on) abort();
+  State().Calls(domain).SetAll(on);
   if (!on) State().has_disabled_calls = true;
   return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "cuda/buffers.h"
 #include "cuda/clock.h"
+#include "os/os.h"
 
 namespace gpuspan {
 
@@ -46,28 +47,36 @@ cupti::Result ActivitySwitch::SetWork(bool on) {
   return cupti::kSuccess;
 }
 
+// CUPTI can leave a thread with one correlation id for good, and calls with no times: it does so if a kind is disabled
+// while the thread is inside a function that was disabled singly. So a mode that switches often takes every call, and
+// ActivityWriter chooses among them.
 void ActivitySwitch::SetCalls(bool on) {
   if (std::exchange(calls_on_, on) == on) return;
-  for (const Domain domain : {Domain::kRuntime, Domain::kDriver}) {
-    const Kind kind = domain == Domain::kDriver ? Kind::kDriver : Kind::kRuntime;
-    if (on) {
-      EnableCalls(domain, kind);
-    } else {
-      // Not function by function: a thread that is inside one would keep its correlation id for good.
-      cupti_.ActivityDisable(kind);
-    }
+  if (on) {
+    EnableCalls(Domain::kRuntime, Kind::kRuntime);
+    EnableCalls(Domain::kDriver, Kind::kDriver);
+    return;
   }
+  if (std::exchange(subtracted_, false)) {
+    constexpr uint64_t kCallsInProgress = 20 * kMillisecond;
+    for (const Kind kind : {Kind::kRuntime, Kind::kDriver}) cupti_.ActivityEnable(kind);
+    Sleep(kCallsInProgress);
+  }
+  for (const Kind kind : {Kind::kRuntime, Kind::kDriver}) cupti_.ActivityDisable(kind);
 }
 
-void ActivitySwitch::EnableCalls(Domain domain, Kind kind) const {
+void ActivitySwitch::EnableCalls(Domain domain, Kind kind) {
   const auto set_one = domain == Domain::kDriver ? cupti_.ActivityEnableDriverApi : cupti_.ActivityEnableRuntimeApi;
+  if (set_one == nullptr || CallTable::TracesAll(settings_.api(), domain) || settings_.mode() != Mode::kContinuous) {
+    cupti_.ActivityEnable(kind);
+    return;
+  }
   // Enabling single functions works only at CUDA's initialisation. Later, enable all and then disable the rest.
-  const bool subtract = late_ || set_one == nullptr || CallTable::TracesAll(settings_.api(), domain);
-  if (subtract) cupti_.ActivityEnable(kind);
-  if (set_one == nullptr) return;
+  subtracted_ = late_;
+  if (late_) cupti_.ActivityEnable(kind);
   const auto& functions = calls_.Of(domain);
   for (uint32_t id = 0; id < functions.size(); id++) {
-    if (!functions[id].name.empty() && functions[id].traced != subtract) set_one(id, subtract ? 0 : 1);
+    if (!functions[id].name.empty() && functions[id].traced != late_) set_one(id, late_ ? 0 : 1);
   }
 }
 

@@ -31,13 +31,13 @@ class ActivitySwitch {
   uint64_t TakeDropped() const;
 
  private:
-  void EnableCalls(cupti::Domain domain, cupti::Kind kind) const;
+  void EnableCalls(cupti::Domain domain, cupti::Kind kind);
 
   const Libraries& libraries_;
   const cupti::Functions& cupti_;
   const Settings& settings_;
   const CallTable& calls_;
-  bool work_on_ = false, calls_on_ = false, late_ = false;
+  bool work_on_ = false, calls_on_ = false, late_ = false, subtracted_ = false;
 };
 
 }  // namespace gpuspan
