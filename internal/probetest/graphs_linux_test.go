@@ -1,6 +1,7 @@
 package probetest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,9 @@ func (s *stream) origins() string {
 // byNode lists, for each launch of a graph, whether it was traced by node. Each must be traced one way, in full.
 func (s *stream) byNode(t *testing.T, nodes int) (launches []bool) {
 	t.Helper()
+	// Buffers can complete out of order.
+	slices.SortFunc(s.calls, func(a, b activity.Call) int { return cmp.Compare(a.Correlation, b.Correlation) })
+	slices.SortStableFunc(s.work, func(a, b activity.Work) int { return cmp.Compare(a.Correlation, b.Correlation) })
 	kernels, graphs := map[uint32]int{}, map[uint32]int{}
 	for _, w := range s.work {
 		if w.Kind == activity.KindGraph {

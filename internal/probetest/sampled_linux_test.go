@@ -61,33 +61,34 @@ func TestSampledTracesAllThatIsLaunchedInAWindowAndLittleElse(t *testing.T) {
 			eachBuild(t, func(r rig) {
 				s := r.sample(6, func(stop signal) string { return "init" + stop.loop("push:step launch:a pop sleep:1") }, shim, "GPUSPAN_API="+api)
 				rests, calls := s.rests(r.T), s.byCorrelation()
+				for _, c := range s.calls {
+					if pausedAt(rests, c.Start) {
+						r.Errorf("%+v began in a pause", c)
+					}
+				}
 				var starts []int64
 				for _, w := range s.work {
 					if c, ok := calls[w.Correlation]; ok {
 						starts = append(starts, c.Start)
 					}
 				}
-				var inside, outside, traced int
+				var inside, outside int
 				for i := 0; i+1 < len(s.events); i++ {
 					if push, pop := s.events[i], s.events[i+1]; push.Name == "step" {
 						first, _ := slices.BinarySearch(starts, push.Time)
-						found := first < len(starts) && starts[first] <= pop.Time
 						interrupted := slices.ContainsFunc(rests, func(p activity.Pause) bool { return push.Time < p.Start && p.Start <= pop.Time })
 						switch {
 						case pausedAt(rests, push.Time) || interrupted:
 							outside++
-							if found {
-								traced++
-							}
-						case found:
+						case first < len(starts) && starts[first] <= pop.Time:
 							inside++
 						default:
 							r.Errorf("the step at %d is in a window, and has no kernel", push.Time)
 						}
 					}
 				}
-				if inside == 0 || 2*traced > outside || len(s.nested) > len(s.calls)+outside/2 {
-					r.Errorf("%d steps in windows; of %d in pauses, %d were traced; %d nested calls", inside, outside, traced, len(s.nested))
+				if inside == 0 || len(s.work) > inside+outside/2 || len(s.nested) > len(s.calls)+outside/2 {
+					r.Errorf("%d steps in windows and %d in pauses; %d kernels, %d nested calls", inside, outside, len(s.work), len(s.nested))
 				}
 				equal(r.T, "nested calls", len(s.nested) > 0, api == "all")
 				equal(r.T, "the share", s.property(activity.Setting, "share"), "0.4")

@@ -48,8 +48,8 @@ cupti::Result ActivitySwitch::SetWork(bool on) {
 }
 
 // CUPTI can leave a thread with one correlation id for good, and calls with no times: it does so if a kind is disabled
-// while the thread is inside a function that was disabled singly. So a mode that switches often takes every call, and
-// ActivityWriter chooses among them.
+// while the thread is inside a function that was disabled singly. So where calls are switched often it takes them
+// all, and ActivityWriter chooses.
 void ActivitySwitch::SetCalls(bool on) {
   if (std::exchange(calls_on_, on) == on) return;
   if (on) {
@@ -65,9 +65,15 @@ void ActivitySwitch::SetCalls(bool on) {
   for (const Kind kind : {Kind::kRuntime, Kind::kDriver}) cupti_.ActivityDisable(kind);
 }
 
+// A kind of call that was on and is off again costs more than a few functions that stay on.
+bool ActivitySwitch::KeepsCalls() const {
+  return settings_.mode() == Mode::kContinuous ||
+         (settings_.mode() == Mode::kSampled && settings_.api() == Api::kLaunches);
+}
+
 void ActivitySwitch::EnableCalls(Domain domain, Kind kind) {
   const auto set_one = domain == Domain::kDriver ? cupti_.ActivityEnableDriverApi : cupti_.ActivityEnableRuntimeApi;
-  if (set_one == nullptr || CallTable::TracesAll(settings_.api(), domain) || settings_.mode() != Mode::kContinuous) {
+  if (set_one == nullptr || CallTable::TracesAll(settings_.api(), domain) || !KeepsCalls()) {
     cupti_.ActivityEnable(kind);
     return;
   }

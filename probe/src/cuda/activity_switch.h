@@ -21,6 +21,9 @@ class ActivitySwitch {
   cupti::Result SetWork(bool on);
   void SetCalls(bool on);
 
+  // Whether calls should stay on in pauses.
+  bool KeepsCalls() const;
+
   // Says that CUDA has initialised, or that another client came first.
   void BeLate() { late_ = true; }
 

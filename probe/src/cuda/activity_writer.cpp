@@ -48,9 +48,7 @@ void ActivityWriter::BeginBatch(std::optional<uint32_t> cut) {
   now_ = Now();
 }
 
-void ActivityWriter::Settle(uint64_t complete) {
-  if (graph_filter_) graph_filter_->Expire(complete);
-}
+void ActivityWriter::Settle(uint64_t complete) { graph_filter_.Expire(complete); }
 
 bool ActivityWriter::IsCut(uint32_t correlation) const {
   return cut_ && correlation != 0 && static_cast<int32_t>(correlation - *cut_) > 0;
@@ -152,7 +150,7 @@ void ActivityWriter::Write(const cupti::Activity& record) {
     }
     case Kind::kGraph: {
       const auto& graph = As<cupti::Graph>(record);
-      if (!graph_filter_ || graph_filter_->Admit(graph, now_)) WriteGraph(graph);
+      if (pauses_ == nullptr || graph_filter_.Admit(graph, now_)) WriteGraph(graph);
       break;
     }
     default:
@@ -169,6 +167,7 @@ void ActivityWriter::WriteCall(cupti::Domain domain, const cupti::Call& call) {
     encoder_.Dropped(wire::Drop::kNoTimes);
     return;
   }
+  if (pauses_ != nullptr && pauses_->Cover(time->start)) return;
   const auto entry = ledger_.Find(call.correlation, now_);
   if (entry) {
     // CUPTI leaves a call's own callbacks out of its time.
@@ -183,8 +182,8 @@ void ActivityWriter::WriteCall(cupti::Domain domain, const cupti::Call& call) {
   encoder_.Text(function.name, Names::kFunctions).Unsigned(call.result);
   if (entry) encoder_.Unsigned(1);
   encoder_.End();
-  if (!graph_filter_ || function.role != CallTable::Role::kGraphLaunch) return;
-  if (const auto graph = graph_filter_->Claim(call.correlation, now_)) WriteGraph(*graph);
+  if (pauses_ == nullptr || function.role != CallTable::Role::kGraphLaunch) return;
+  if (const auto graph = graph_filter_.Claim(call.correlation, now_)) WriteGraph(*graph);
 }
 
 }  // namespace gpuspan

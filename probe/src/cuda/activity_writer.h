@@ -13,6 +13,7 @@
 #include "cuda/devices.h"
 #include "cuda/graph_filter.h"
 #include "cuda/origins.h"
+#include "cuda/pauses.h"
 #include "cuda/shapes.h"
 #include "stream/encoder.h"
 #include "stream/thread_names.h"
@@ -38,8 +39,8 @@ class ActivityWriter {
 
   void Write(const cupti::Activity& record);
 
-  // Leaves out the graphs whose calls are not traced.
-  void FilterGraphs() { graph_filter_.emplace(); }
+  // Leaves out the calls that begin in pauses, and the graphs that those launch.
+  void LeaveOut(const Pauses& pauses) { pauses_ = &pauses; }
 
   // Says that nothing from before a time is still to come.
   void Settle(uint64_t complete);
@@ -68,7 +69,8 @@ class ActivityWriter {
   Shapes& shapes_;
   Origins& origins_;
   Ledger& ledger_;
-  std::optional<GraphFilter> graph_filter_;
+  const Pauses* pauses_ = nullptr;
+  GraphFilter graph_filter_;
   std::optional<uint32_t> cut_;
   // The shared memory configured for each profiled kernel, by its name, its threads and its dynamic shared memory.
   std::map<std::tuple<std::string, uint32_t, uint32_t>, uint32_t> configured_;

@@ -24,7 +24,7 @@ std::string CuptiSource::Start() {
   if (settings.mode() == Mode::kOnDemand) captures_.emplace(parts_, tracer_, [this] { return Collect(false); });
   if (settings.mode() == Mode::kSampled && settings.share() < 1) {
     windows_.emplace(tracer_, settings.share());
-    activity_.FilterGraphs();
+    activity_.LeaveOut(tracer_.pauses());
   }
   return tracer_.Start();
 }

@@ -8,7 +8,7 @@
 
 namespace gpuspan {
 
-// CUPTI reports whole graphs in the pauses of `mode: sampled` too, since that must stay on. Their calls it reports only
+// CUPTI reports whole graphs in the pauses of `mode: sampled` too, since that must stay on. Their calls are kept only
 // in the windows, so this keeps the graphs that have one. Either may come first.
 class GraphFilter {
  public:

@@ -102,7 +102,7 @@ cupti::Result Tracer::Apply() {
     pauses_.Begin(settings_.mode() == Mode::kSampled ? Reason::kSampled : Reason::kIdle, Now());
     graphs_.Sample(false);
     if (nests) subscription_.Nest(false);
-    activity_.SetCalls(false);
+    activity_.SetCalls(activity_.KeepsCalls());
     if (!cut_) activity_.SetWork(false);
   }
   return cupti::kSuccess;

@@ -141,7 +141,7 @@ void Tracer::Settle() {
 
 void Tracer::Stay(const std::string& cause) {
   if (!std::exchange(stays_, true) && !cause.empty()) {
-    notices_.Add("CUPTI stays attached between captures, which slows the program a little: " + cause);
+    notices_.Add("CUPTI stays attached between captures, which slows the program: " + cause);
   }
   attachment_ = Attachment::kAttached;
   if (host::activity.held()) activity_.SetWork(false);
