@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -10,11 +11,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
 // A capturing is gpuspan capture at work.
@@ -146,4 +149,27 @@ func TestRootInOnePidNamespaceCapturesOnlyItsOwn(t *testing.T) {
 		assert.Error(t, err)
 		assert.Contains(t, string(said), "of yours")
 	}
+}
+
+func TestACollectorThatSeesNoOtherProcessGoesByUserAndClaimedPid(t *testing.T) {
+	socket := filepath.Join(activitytest.ShortTempDir(t), "probe.sock")
+	address, err := rig.FreeAddress()
+	require.NoError(t, err)
+	cmd := exec.Command(need(t, "bin/otelcol-gpu"), "--config", fmt.Sprintf(`yaml:
+receivers: {gpu: {cuda: {endpoint: %q}}, otlp: {protocols: {http: {endpoint: %q}}}}
+exporters: {debug: }
+service: {telemetry: {metrics: {level: none}}, pipelines: {traces: {receivers: [gpu, otlp], exporters: [debug]}}}`, socket, address))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
+	collector, err := rig.Serve(cmd, address)
+	if os.IsPermission(err) {
+		t.Skip("this user cannot make a pid namespace")
+	}
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = collector.Stop() })
+	require.Eventually(t, func() bool { return strings.Contains(collector.Log(), "Listening for probes") }, time.Minute, 20*time.Millisecond)
+
+	p := startPaused(t, play(t, "launch:k sync flush say:up wait", "exec", "--endpoint", socket, "--mode", "sampled"))
+	got := outcome(t, captureOf(t, p, socket, "--duration", "1ms"))
+	assert.Zero(t, got.status, got.stderr)
+	assert.Contains(t, got.stderr, "with 1 process")
 }

@@ -113,8 +113,8 @@ func (s *Server) admit(conn *net.UnixConn) {
 		if err != nil {
 			s.handler.Problem(c.peer, err)
 		}
+		s.gate.leave(peer.UID) // first, since a client may come back as soon as it is told
 		c.farewell(err)
-		s.gate.leave(peer.UID)
 		_ = conn.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
