@@ -1,5 +1,6 @@
 // The least that any CUPTI client costs: it asks for records, counts them, and discards them.
-// FLOOR is `idle` (attached, with nothing enabled), `whole` or `nodes` (how graphs are traced).
+// FLOOR is `idle` (attached, with nothing enabled), `whole` or `nodes` (how graphs are traced), or `modules`:
+// as `whole`, and CUPTI offers each module's machine code, which is not read.
 // At exit it writes the kernels and whole graphs that it saw, and the records that CUPTI dropped, to floor.txt.
 #include <cupti.h>
 
@@ -48,6 +49,12 @@ void EnableLaunchCalls(CUpti_CallbackDomain domain, CUptiResult (*enable)(CUpti_
   }
 }
 
+void AskForModules() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  Must(cuptiSubscribe(&subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));
+  Must(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED));
+}
+
 void Report() {
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   size_t dropped = 0;
@@ -69,7 +76,8 @@ extern "C" int InitializeInjection() {
        {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET}) {
     Must(cuptiActivityEnable(kind));
   }
-  if (floor == "whole") Must(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
+  if (floor == "modules") AskForModules();
+  if (floor != "nodes") Must(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
   EnableLaunchCalls(CUPTI_CB_DOMAIN_RUNTIME_API, cuptiActivityEnableRuntimeApi);
   EnableLaunchCalls(CUPTI_CB_DOMAIN_DRIVER_API, cuptiActivityEnableDriverApi);
   return std::atexit(Report) == 0 ? 1 : 0;
