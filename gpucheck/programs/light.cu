@@ -9,10 +9,10 @@
 #include <functional>
 #include <thread>
 
-#define CHECK(call)                                              \
-  if (const int error = (call); error != 0) {                    \
+#define CHECK(call)                                               \
+  if (const int error = (call); error != 0) {                     \
     fprintf(stderr, "line %d: CUDA error %d\n", __LINE__, error); \
-    exit(1);                                                     \
+    exit(1);                                                      \
   }
 
 __device__ unsigned long long sum;
@@ -119,7 +119,8 @@ int main() {
   });
 
   cudaGraphExec_t graph = nullptr;
-  for (const auto mode : {cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed}) {
+  for (const auto mode :
+       {cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed}) {
     for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) graph = Capture(mode, flags);
   }
   Request("a graph", [&] { CHECK(cudaGraphLaunch(graph, nullptr)); });

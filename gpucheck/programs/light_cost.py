@@ -44,7 +44,7 @@ SETTINGS = {"off": OFF, "again": OFF, "sdk": (None, *ON[1:]), "light": ON}
 
 
 def race(step, duration, warm_steps, steps):
-    """Returns each turn's median. A switch undoes the interpreter's specialising, so a turn's first steps are left out."""
+    """Returns each turn's median. Its first steps are left out, since a switch undoes Python's specialising."""
     medians = {name: [] for name in SETTINGS}
     order = random.Random(0)
     for _ in range(3):

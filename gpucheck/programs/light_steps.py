@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import torch
-
 from telemetry import tracer
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench/overhead"))
