@@ -2,7 +2,6 @@
 #include "driver.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,28 +69,28 @@ static void* wrap(const struct gpuspan_driver_function* function, void* code, in
   return (void*)wrappers[slot];
 }
 
-static bool is_wanted(void) {
+static int is_wanted(void) {
   const char* mode = getenv("GPUSPAN_MODE");
-  if (LOAD(gpuspan_shim_driver_v1.declined)) return false;
+  if (LOAD(gpuspan_shim_driver_v1.declined)) return 0;
   return mode == NULL || *mode == 0 || strcmp(mode, "light") == 0 || strcmp(mode, "on_demand") == 0;
 }
 
 /* cuGetProcAddress picks a form by a version. Asking it for the forms that are known tells whether it gave one. */
 static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
   enum { legacy_stream = 1, per_thread_stream = 2, first_per_thread_version = 7000 };
-  typedef int (*get_address)(const char*, void**, int, uint64_t, void*);
   const int result = gpuspan_pass_on(wrapped, arguments);
-  void** found = arguments[1];
+  void** found = (void**)arguments[1];
   if (result != 0 || found == NULL || *found == NULL || !is_wanted()) return result;
   for (const struct gpuspan_driver_function* function = functions; function != functions_end; function++) {
     if (strcmp(arguments[0], function->name) != 0) continue;
-    for (uint64_t flags = legacy_stream; flags <= per_thread_stream; flags++) {
-      const bool per_thread = flags == per_thread_stream;
-      const bool too_old = per_thread && function->version < first_per_thread_version;
-      const int version = too_old ? first_per_thread_version : function->version;
+    for (uintptr_t flags = legacy_stream; flags <= per_thread_stream; flags++) {
+      const int per_thread = flags == per_thread_stream;
+      const int too_old = per_thread && function->version < first_per_thread_version;
+      const intptr_t version = too_old ? first_per_thread_version : function->version;
       void* known = NULL;
-      if (((get_address)(void*)wrapped->code)(function->name, &known, version, flags, NULL) != 0) continue;
-      if (known != *found) continue;
+      void* const question[GPUSPAN_DRIVER_ARGUMENTS] = {(void*)function->name, (void*)&known, (void*)version,
+                                                        (void*)flags};
+      if (gpuspan_pass_on(wrapped, question) != 0 || known != *found) continue;
       *found = wrap(function, known, per_thread);
       return result;
     }
