@@ -31,7 +31,9 @@ __global__ void mix(uint64_t* cell, uint64_t salt) {
   *cell = *cell * 6364136223846793005 + salt + kScene;
 }
 
-__global__ void count_down(cudaGraphConditionalHandle loop, uint64_t* left) { cudaGraphSetConditional(loop, --*left > 0); }
+__global__ void count_down(cudaGraphConditionalHandle loop, uint64_t* left) {
+  cudaGraphSetConditional(loop, --*left > 0);
+}
 
 __global__ void linger() {
   for (int i = 0; i < 300; i++) __nanosleep(1000000);
@@ -77,7 +79,8 @@ void Replay(cudaGraphExec_t exec, int times) {
 
 // The probe flushes in the middle of each capture, and a wrong call from its thread would invalidate that.
 void Captures() {
-  for (const auto mode : {cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed}) {
+  for (const auto mode :
+       {cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed}) {
     const auto work = [](cudaStream_t stream) {
       Launch<1>(2, stream);
       usleep(400000);

@@ -43,6 +43,7 @@ std::vector<int> reused;
 
 void ReuseSockets(const Arguments& arguments) {
   const int file = Create(arguments.Text(0));
+  if (file < 0) abort();
   for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; descriptor++) {
     struct stat status{};
     if (fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode)) reused.push_back(dup2(file, descriptor));

@@ -107,7 +107,7 @@ void Link::Receive() {
     const int descriptor = socket_.Descriptor();
     severed_ = descriptor < 0;
     char bytes[4096];
-    const ssize_t size = recv(descriptor, bytes, sizeof bytes, 0);
+    const ssize_t size = severed_ ? 0 : recv(descriptor, bytes, sizeof bytes, 0);
     if (size > 0) {
       inbox_.Add({bytes, static_cast<size_t>(size)});
     } else if (size < 0 && WouldBlock()) {
