@@ -13,7 +13,7 @@ go_fuzz() { # PACKAGE FUNCTION
   go test -c -fuzz "^$2\$" -o "$program" "$1"
   cd "$1"
   ulimit -d $((cap_mib * 1024))
-  "$program" -test.run - -test.fuzz "^$2\$" -test.fuzztime "${seconds}s" -test.fuzzminimizetime 2s -test.parallel 1 \
+  "$program" -test.run - -test.fuzz "^$2\$" -test.fuzztime "${seconds}s" -test.fuzzminimizetime 20x -test.parallel 1 \
     -test.fuzzcachedir "$corpus"
 }
 

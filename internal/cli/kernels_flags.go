@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/analysis/regions"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 	"github.com/gpuspan/gpuspan/internal/cli/terminal"
+	"github.com/gpuspan/gpuspan/internal/spelling"
 )
 
 // kernelFlags are what kernels and diff share.
@@ -26,7 +26,7 @@ type kernelFlags struct {
 func (f *kernelFlags) add(cmd *cobra.Command, groupings []kernelstats.By) {
 	f.groupings = groupings
 	flags := cmd.Flags()
-	flags.StringVar(&f.by, "by", string(groupings[0]), "what shares a row: "+listOf(groupings))
+	flags.StringVar(&f.by, "by", string(groupings[0]), "what shares a row: "+spelling.List(groupings))
 	flags.StringVar(&f.format, "format", "table", "table, csv or json")
 	flags.IntVarP(&f.limit, "limit", "n", 30, "the most rows in a table, 0 for all; csv and json always have all")
 	flags.StringVar(&f.filter.Name, "name", "", "only kernels whose name or op contains this `text`, in any case")
@@ -52,18 +52,10 @@ func (f *kernelFlags) check() error {
 }
 
 func checkChoice[T ~string](flag string, value T, choices ...T) error {
-	if slices.Contains(choices, value) {
-		return nil
+	if err := spelling.OneOf(value, choices...); err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
 	}
-	return fmt.Errorf("--%s: %q is not one of: %s", flag, value, listOf(choices))
-}
-
-func listOf[T ~string](choices []T) string {
-	var names []string
-	for _, choice := range choices {
-		names = append(names, string(choice))
-	}
-	return strings.Join(names, ", ")
+	return nil
 }
 
 // read returns the rows of the files, and says so if there are none.

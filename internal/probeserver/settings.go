@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/spelling"
 )
 
 // Settings say what a probe records.
@@ -47,10 +46,7 @@ func CheckSetting(key, value string) error {
 		}
 		return nil
 	}
-	if !slices.Contains(Choices[key], value) {
-		return fmt.Errorf("%q is not one of: %s", value, strings.Join(Choices[key], ", "))
-	}
-	return nil
+	return spelling.OneOf(value, Choices[key]...)
 }
 
 // Properties returns the settings in the form that the stream carries.

@@ -1,2 +1,2 @@
-// Package spelling finds the names that a user may have meant.
+// Package spelling checks a name that a user typed, and finds those that they may have meant.
 package spelling

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/analysis/regions"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
+	"github.com/gpuspan/gpuspan/internal/spelling"
 )
 
 // fields reads a request's fields. A bad one sets err, and reads as its default.
@@ -46,7 +47,7 @@ func choice[T ~string](f *fields, name string, choices ...T) T {
 	if value := T(f.Get(name)); slices.Contains(choices, value) {
 		return value
 	} else if f.Has(name) {
-		f.fail(name, fmt.Errorf("%q is not one of %q", value, choices))
+		f.fail(name, spelling.OneOf(value, choices...))
 	}
 	return choices[0]
 }

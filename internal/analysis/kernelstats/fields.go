@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/arch"
+	"github.com/gpuspan/gpuspan/internal/spelling"
 )
 
 // A Field is a column of JSON and CSV. Its value is nil where unknown.
@@ -94,7 +95,7 @@ func OrderBy(name string) (Order, error) {
 		}
 	}
 	if len(found) != 1 {
-		return Order{}, fmt.Errorf("%q is not one of: %s", name, strings.Join(names, ", "))
+		return Order{}, spelling.OneOf(name, names...)
 	}
 	return found[0], nil
 }

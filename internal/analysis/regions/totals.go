@@ -1,10 +1,10 @@
 package regions
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/analysis/split"
+	"github.com/gpuspan/gpuspan/internal/spelling"
 )
 
 // API says which calls count.
@@ -30,7 +30,7 @@ func ParseAPI(name string) (API, error) {
 	if i := slices.Index(apiNames[:], name); i >= 0 {
 		return API(i), nil
 	}
-	return 0, fmt.Errorf("%q is not one of: both, runtime, driver", name)
+	return 0, spelling.OneOf(name, apiNames[:]...)
 }
 
 // Totals describe one occurrence of a region, or the sum of several. Times are in nanoseconds.
