@@ -24,7 +24,7 @@ GO_TARGET := GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=1 CC=$(COMPILER)-gcc
 PROBE := -C ../probe --jobs=$(shell nproc) DESTINATION=$(WORK) CC=$(COMPILER)-gcc CXX=$(COMPILER)-g++ \
   LDFLAGS=-Wl,--strip-debug
 
-# The time of every file in the packages, so that a commit always gives the same bytes.
+# Every file in the packages has the time of the commit, and not of the build.
 SOURCE_DATE_EPOCH := $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null),$(shell date +%s))
 export SOURCE_DATE_EPOCH
 
