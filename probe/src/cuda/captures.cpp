@@ -22,7 +22,8 @@ uint64_t Captures::Step() {
     case State::kIdle:
       // A request can come while cuInit is still running.
       if (int count = 0; requested_ && parts_.libraries.driver.DeviceGetCount(&count) == driver::kSuccess) {
-        Begin(*std::exchange(requested_, std::nullopt));
+        Begin(*requested_);
+        requested_.reset();
       }
       break;
     case State::kTracing:

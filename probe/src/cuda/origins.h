@@ -25,8 +25,8 @@ class Origins {
   // Takes a graph node's event, while the open events stand as they did then.
   void Note(const Event& event);
 
-  // Call it before the record of a node's work.
-  void Restate(uint64_t node, uint32_t correlation);
+  // Call it before the record of a node's work. An id of 0 is no node.
+  void Restate(uint64_t id, uint32_t correlation);
 
   void NewSegment() { segment_++; }
   void ForgetGraphs();
