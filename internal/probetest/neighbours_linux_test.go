@@ -22,7 +22,7 @@ func TestWithNoPreloadALoadedProfilerStillGetsAllAndTracingResumes(t *testing.T)
 	r := newRig(t, plain)
 	c := r.listen()
 	session := " launch:ours:1:1000 profile:torch launch:theirs:3 sync profile-end wait"
-	p := r.start("load-profiler"+session+session+" launch:ours:1:1000 sync")
+	p := r.start("load-profiler" + session + session + " launch:ours:1:1000 sync")
 	for n := 1; n <= 2; n++ {
 		p.hear("profiler: 3 kernels, 0 foreign buffers, 0 errors")
 		c.see("tracing resume", func(s *stream) bool { return len(s.pauses) == 2*n })
