@@ -164,7 +164,7 @@ func TestTheLibrariesExportTheirEntryPointsAndNeedOnlyLibc(t *testing.T) {
 	libc := regexp.MustCompile(`^(libc|libdl|libpthread|ld-linux.*)\.so\.\d$`)
 	for library, want := range map[string][]string{
 		"libgpuspan.so": entryPoints,
-		"libgpuspan_shim.so": strings.Fields("_exit dlsym gpuspan_shim_v1 cuptiSubscribe cuptiSubscribe_v2 cuptiUnsubscribe cuptiFinalize " +
+		"libgpuspan_shim.so": strings.Fields("_exit dlsym gpuspan_shim_v1 gpuspan_shim_driver_v1 cuptiSubscribe cuptiSubscribe_v2 cuptiUnsubscribe cuptiFinalize " +
 			"cuptiActivityRegisterCallbacks cuptiActivityRegisterTimestampCallback cuptiActivityEnable cuptiActivityDisable cuptiActivityFlushAll"),
 	} {
 		file, err := elf.Open(filepath.Join(root, "lib", library))
