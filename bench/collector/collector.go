@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -36,7 +37,7 @@ func startCollector(binary, folder, backend string) (*collector, error) {
 	}
 	c := &collector{socket: filepath.Join(folder, "probe.sock"), metrics: free[0], own: free[1]}
 	_, port, _ := net.SplitHostPort(c.own)
-	c.cmd = exec.Command(binary, "--config", rig.Path("deploy/collector.yaml"), "--config", fmt.Sprintf(`yaml:
+	c.cmd = exec.Command(binary, "--config", checkout.Path("deploy/collector.yaml"), "--config", fmt.Sprintf(`yaml:
 receivers:
   gpu: {scrapers: {}, kubelet: {endpoint: "", container_logs: ""}, cuda: {endpoint: %q}}
   otlp: {protocols: {grpc: {endpoint: %q}, http: {endpoint: %q}}}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
@@ -49,7 +50,7 @@ func scrape(b *testing.B, gpus int) {
 	machine.Freeze()
 	address, err := rig.FreeAddress()
 	require.NoError(b, err)
-	cmd := exec.Command(rig.Path("bin/otelcol-gpu"), "--config", rig.Path("deploy/dcgm-exporter.yaml"), "--config",
+	cmd := exec.Command(checkout.Path("bin/otelcol-gpu"), "--config", checkout.Path("deploy/dcgm-exporter.yaml"), "--config",
 		"yaml:receivers::gpu: {kubelet: {endpoint: '', container_logs: ''}, cuda: {endpoint: "+b.TempDir()+"/s}}")
 	cmd.Env = append(machine.Env(), "DCGM_EXPORTER_LISTEN="+address, "GPUSPAN_INTERVAL=100us")
 	collector, err := rig.Serve(cmd, address)

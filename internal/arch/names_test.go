@@ -10,14 +10,11 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/arch"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 func TestNamesAgreeWithTheDisassemblerOnAnH200(t *testing.T) {
-	const path = "../../../shared/oracles/h200-kernel-instructions.tsv"
-	table, err := os.ReadFile(path)
-	if os.IsNotExist(err) {
-		t.Skip("needs " + path)
-	}
+	table, err := os.ReadFile(checkout.Public(t, "oracles/h200-kernel-instructions.tsv"))
 	require.NoError(t, err)
 	lines := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
 	require.Len(t, lines, 104)

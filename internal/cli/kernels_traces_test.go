@@ -5,22 +5,19 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // publicTrace returns the path of a file that is kept beside the repository.
 func publicTrace(t *testing.T, name string) string {
-	path := filepath.Join("../../../shared/traces", name)
-	if _, err := os.Stat(path); err != nil {
-		t.Skip("needs " + path)
-	}
-	return path
+	return checkout.Public(t, "traces/"+name)
 }
 
 // thousandfold turns microseconds into nanoseconds.

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 func validate(t *testing.T, variables []string, files ...string) {
@@ -32,11 +32,11 @@ func validate(t *testing.T, variables []string, files ...string) {
 
 func TestEveryShippedConfigurationIsValid(t *testing.T) {
 	t.Parallel()
-	queue := rig.Path("deploy/persistent-queue.yaml")
+	queue := checkout.Path("deploy/persistent-queue.yaml")
 	variables := []string{"GPUSPAN_BACKEND=http://backend:4317", "GPUSPAN_GATEWAYS=a:4317,b:4317", "GPUSPAN_QUEUE_DIR=" + t.TempDir()}
 	var files []string
 	for _, pattern := range []string{"*.yaml", "backends/*", "fleet/*"} {
-		found, _ := filepath.Glob(rig.Path("deploy/" + pattern))
+		found, _ := filepath.Glob(checkout.Path("deploy/" + pattern))
 		require.NotEmpty(t, found)
 		files = append(files, found...)
 	}
@@ -46,7 +46,7 @@ func TestEveryShippedConfigurationIsValid(t *testing.T) {
 		}
 	}
 	for _, base := range []string{"collector.yaml", "fleet/gateway.yaml", "backends/jaeger.yaml", "backends/tempo.yaml"} {
-		validate(t, variables, rig.Path("deploy/"+base), queue)
+		validate(t, variables, checkout.Path("deploy/"+base), queue)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestEachTracingBackendsConfigurationDeliversEverySpan(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			j, sent := startJaeger(t), filepath.Join(t.TempDir(), "sent")
 			address := map[string]string{"otlp_grpc": j.grpc, "otlp_http": j.http}[exporter]
-			collector := newShipped(t, rig.Path("deploy/backends/"+file+".yaml"), alsoToFile(exporter, sent)).start(t, "GPUSPAN_BACKEND=http://"+address)
+			collector := newShipped(t, checkout.Path("deploy/backends/"+file+".yaml"), alsoToFile(exporter, sent)).start(t, "GPUSPAN_BACKEND=http://"+address)
 			require.NoError(t, collector.Replay("serve"))
 			require.NoError(t, collector.Stop())
 			want := readTrees(t, sent)
@@ -74,7 +74,7 @@ func TestPlainOTLPSendsItsHeadersWithSpansAndMetrics(t *testing.T) {
 		authorizations.Store(r.URL.Path, r.Header.Get("Authorization"))
 	}))
 	defer backend.Close()
-	collector := newShipped(t, rig.Path("deploy/backends/otlp.yaml")).start(t, "GPUSPAN_BACKEND="+backend.URL, "GPUSPAN_HEADERS=[{name: Authorization, value: Bearer TOKEN}]")
+	collector := newShipped(t, checkout.Path("deploy/backends/otlp.yaml")).start(t, "GPUSPAN_BACKEND="+backend.URL, "GPUSPAN_HEADERS=[{name: Authorization, value: Bearer TOKEN}]")
 	require.NoError(t, collector.Replay("serve"))
 	require.NoError(t, collector.Stop())
 	for _, path := range []string{"/v1/traces", "/v1/metrics"} {
@@ -87,7 +87,7 @@ func TestABackendThatIsDownForAMinuteLosesNothing(t *testing.T) {
 	t.Parallel()
 	j, folder := startJaeger(t), t.TempDir()
 	backend, sent := linkTo(t, j.grpc), filepath.Join(folder, "sent")
-	collector := newShipped(t, rig.Path("deploy/collector.yaml"), rig.Path("deploy/persistent-queue.yaml"), alsoToFile("otlp_grpc", sent)).
+	collector := newShipped(t, checkout.Path("deploy/collector.yaml"), checkout.Path("deploy/persistent-queue.yaml"), alsoToFile("otlp_grpc", sent)).
 		start(t, "GPUSPAN_BACKEND=http://"+backend.address, "GPUSPAN_QUEUE_DIR="+folder+"/queue")
 	outage := time.After(time.Minute)
 
@@ -119,7 +119,7 @@ func TestABackendThatIsDownForAMinuteLosesNothing(t *testing.T) {
 
 func TestComposeAcceptsItsFileAndFindsWhatThatNames(t *testing.T) {
 	t.Parallel()
-	got := outcome(t, exec.Command(need(t, ".tools/compose/bin/docker-compose"), "--file", rig.Path("deploy/compose.yaml"), "config", "--format", "json"))
+	got := outcome(t, exec.Command(need(t, ".tools/compose/bin/docker-compose"), "--file", checkout.Path("deploy/compose.yaml"), "config", "--format", "json"))
 	require.Equal(t, result{stdout: got.stdout}, got)
 	var project struct {
 		Services map[string]struct {

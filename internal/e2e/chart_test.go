@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 const (
@@ -39,8 +39,8 @@ var forms = map[string]string{
 
 // helm returns a command on the chart, with the example's workload. It knows no cluster but the kubeconfig's.
 func helm(t *testing.T, kubeconfig, values string, args ...string) *exec.Cmd {
-	cmd := exec.Command(need(t, ".tools/kubernetes/bin/helm"), append(args, rig.Path("deploy/helm/gpuspan"),
-		"--values", rig.Path("deploy/helm/workload-example.yaml"), "--values", "-")...)
+	cmd := exec.Command(need(t, ".tools/kubernetes/bin/helm"), append(args, checkout.Path("deploy/helm/gpuspan"),
+		"--values", checkout.Path("deploy/helm/workload-example.yaml"), "--values", "-")...)
 	cmd.Env, cmd.Stdin = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + kubeconfig}, strings.NewReader(values)
 	return cmd
 }
@@ -140,7 +140,7 @@ func TestTheDockerfileAgreesWithTheChart(t *testing.T) {
 
 	var arguments []string
 	require.NoError(t, json.Unmarshal([]byte(instructions["CMD"]), &arguments))
-	config := strings.Replace(arguments[1], prefix+"share/gpuspan", rig.Path("deploy"), 1)
+	config := strings.Replace(arguments[1], prefix+"share/gpuspan", checkout.Path("deploy"), 1)
 	validate(t, append(strings.Fields(instructions["ENV"]), "GPUSPAN_BACKEND=http://backend:4317"), config)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 func TestRunAndExecPassOnOutputArgumentsAndStatus(t *testing.T) {
@@ -41,7 +41,7 @@ func TestRunPassesSignalsOn(t *testing.T) {
 
 func TestAMistakeLosesNoFile(t *testing.T) {
 	precious := filepath.Join(t.TempDir(), "old.gpuspan")
-	original, err := os.ReadFile(rig.Path("testdata/recordings/serve.gpuspan"))
+	original, err := os.ReadFile(checkout.Path("testdata/recordings/serve.gpuspan"))
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(precious, original, 0o600))
 	for want, args := range map[string][]string{
@@ -69,12 +69,12 @@ func TestEnvPrintsWhatAShellReadsBackExactly(t *testing.T) {
 	cmd := gpuspan(t, "env", "--api", "all", "--endpoint", "/somewhere/probe.sock")
 	cmd.Env = append(cmd.Env, "PYTHONPATH="+awkward, "GPUSPAN_GRAPHS=nodes")
 	script := outcome(t, cmd).stdout + `printenv PYTHONPATH GPUSPAN_API GPUSPAN_GRAPHS GPUSPAN_ENDPOINT CUDA_INJECTION64_PATH; printenv GPUSPAN_OPS`
-	assert.Equal(t, rig.Path("sdk/python/gpuspan/_boot")+":"+awkward+"\nall\nnodes\n/somewhere/probe.sock\n"+rig.Path("lib/libgpuspan.so")+"\n",
+	assert.Equal(t, checkout.Path("sdk/python/gpuspan/_boot")+":"+awkward+"\nall\nnodes\n/somewhere/probe.sock\n"+checkout.Path("lib/libgpuspan.so")+"\n",
 		outcome(t, exec.Command("sh", "-c", script)).stdout, "what is not given is left to the collector")
 }
 
 func TestARecordingThatWasCutOffExportsUpToTheCut(t *testing.T) {
-	whole := rig.Path("testdata/recordings/train.gpuspan")
+	whole := checkout.Path("testdata/recordings/train.gpuspan")
 	data, err := os.ReadFile(whole)
 	require.NoError(t, err)
 	cut := filepath.Join(t.TempDir(), "cut.gpuspan")

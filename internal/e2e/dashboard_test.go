@@ -24,8 +24,8 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
@@ -56,7 +56,7 @@ func TestPromtoolPassesTheRulesTheirTestsAndTheScrapeConfiguration(t *testing.T)
 	t.Parallel()
 	for _, args := range [][]string{{"test", "rules", "rules_test.yaml"}, {"check", "config", "prometheus.yaml"}} {
 		cmd := exec.Command(need(t, ".tools/prometheus/bin/promtool"), args...)
-		cmd.Dir = rig.Path("deploy/prometheus")
+		cmd.Dir = checkout.Path("deploy/prometheus")
 		got := outcome(t, cmd)
 		assert.Zero(t, got.status, got.stdout+got.stderr)
 	}
@@ -64,7 +64,7 @@ func TestPromtoolPassesTheRulesTheirTestsAndTheScrapeConfiguration(t *testing.T)
 
 func TestThePrometheusConfigurationServesDeviceAndWorkloadMetrics(t *testing.T) {
 	t.Parallel()
-	collector := newShipped(t, rig.Path("deploy/backends/prometheus.yaml"), "yaml:receivers::gpu::collection_interval: 1s").start(t, nvmltest.New(t, 2).Env()...)
+	collector := newShipped(t, checkout.Path("deploy/backends/prometheus.yaml"), "yaml:receivers::gpu::collection_interval: 1s").start(t, nvmltest.New(t, 2).Env()...)
 	sendWork(t, collector, 1, 0, request{trace: 1})
 	awaitPage(t, collector.prometheus+"/metrics", `(?s)gpu_kernel_launches_total\{[^}]*\} 3\n.*hw_power_watts\{[^}]*gpu_index="1"`)
 }
@@ -73,7 +73,7 @@ func TestTheDashboardAndTheRulesFindTheirDataInPrometheus(t *testing.T) {
 	t.Parallel()
 	j, machine := startJaeger(t), nvmltest.New(t, 2)
 	// Two more exporters lose spans, in the two ways that the rules know.
-	collector := newShipped(t, rig.Path("deploy/collector.yaml"), fmt.Sprintf(`yaml:
+	collector := newShipped(t, checkout.Path("deploy/collector.yaml"), fmt.Sprintf(`yaml:
 receivers::gpu: {collection_interval: 3s, kubelet: {endpoint: %q}}
 exporters:
   otlp_grpc/down: {endpoint: &down %q, tls: {insecure: true}, retry_on_failure: {enabled: false}}
@@ -82,7 +82,7 @@ service::pipelines::traces/lost: {receivers: [gpu], exporters: [otlp_grpc/down, 
 		start(t, append(machine.Env(), "GPUSPAN_BACKEND=http://"+j.grpc)...)
 	api := startPrometheus(t, strings.NewReplacer(
 		"collector:9464", collector.prometheus, "collector:8888", collector.own, "10s", "1s", "30s", "1s",
-		"[rules.yaml]", "["+rig.Path("deploy/prometheus/rules.yaml")+"]",
+		"[rules.yaml]", "["+checkout.Path("deploy/prometheus/rules.yaml")+"]",
 	).Replace(readShipped(t, "prometheus/prometheus.yaml")))
 	awaitData := func(t *testing.T, query string) {
 		t.Helper()

@@ -17,7 +17,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	at "github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/probeserver"
 )
 
@@ -97,12 +97,12 @@ func TestTwoNodesAndTwoGatewaysKeepSlowAndFailedTracesWholeAndDropTheRest(t *tes
 	j, folder := startJaeger(t), t.TempDir()
 	var gateways, nodes [2]*shipped
 	for i := range gateways {
-		gateways[i] = newShipped(t, rig.Path("deploy/fleet/gateway.yaml")).start(t, "GPUSPAN_BACKEND=http://"+j.grpc, "GPUSPAN_SAMPLE_PERCENT=0",
+		gateways[i] = newShipped(t, checkout.Path("deploy/fleet/gateway.yaml")).start(t, "GPUSPAN_BACKEND=http://"+j.grpc, "GPUSPAN_SAMPLE_PERCENT=0",
 			`GPUSPAN_ENTRY_SPAN=span.kind == SPAN_KIND_SERVER and resource.attributes["service.name"] == "frontend"`)
 	}
 	sent := []string{filepath.Join(folder, "0"), filepath.Join(folder, "1")}
 	for i := range nodes { // in either order
-		nodes[i] = newShipped(t, rig.Path("deploy/fleet/node.yaml"), alsoToFile("load_balancing", sent[i])).
+		nodes[i] = newShipped(t, checkout.Path("deploy/fleet/node.yaml"), alsoToFile("load_balancing", sent[i])).
 			start(t, fmt.Sprintf("GPUSPAN_GATEWAYS=%s,%s", gateways[i].grpc, gateways[1-i].grpc))
 	}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -162,7 +163,7 @@ func TestATrainingStepIsOneTreeInJaeger(t *testing.T) {
 }
 
 func TestExportSendsStraightToJaeger(t *testing.T) {
-	j, recording := startJaeger(t), rig.Path("testdata/recordings/train.gpuspan")
+	j, recording := startJaeger(t), checkout.Path("testdata/recordings/train.gpuspan")
 	exported := trees(t, outcome(t, gpuspan(t, "export", recording)).stdout)
 	want := size(exported)
 	assert.Equal(t, result{stderr: fmt.Sprintf("gpuspan: sent %d spans\n", want)}, outcome(t, gpuspan(t, "export", recording, "--to", "http://"+j.http)))

@@ -13,13 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
 // need returns the path of something that make test builds or fetches.
 func need(t testing.TB, relative string) string {
 	t.Helper()
-	path := rig.Path(relative)
+	path := checkout.Path(relative)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("%s is missing; run make test", relative)
 	}

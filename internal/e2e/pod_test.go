@@ -16,8 +16,8 @@ import (
 	"go.opentelemetry.io/collector/confmap/confmaptest"
 
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
 // A node runs the chart's containers as plain processes. Volumes are folders, with the modes that the kubelet
@@ -33,7 +33,7 @@ func newNode(t *testing.T) node {
 	lay := exec.Command("sh", "-ec", `mkdir -p "$0/image/bin" "$0/image/lib/gpuspan/python" "$0/stock"
 		cp bin/gpuspan bin/otelcol-gpu "$0/image/bin"; cp lib/* "$0/image/lib/gpuspan"; cp -R sdk/python/gpuspan "$0/image/lib/gpuspan/python"
 		cp "$1/play" "$1"/lib*.so.* "$0/stock"; chmod -R a+rX "$0"`, n.root, buildStandIn(t))
-	lay.Dir = rig.Path("")
+	lay.Dir = checkout.Path("")
 	require.Equal(t, result{}, outcome(t, lay))
 	return n
 }

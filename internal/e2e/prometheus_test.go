@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
@@ -43,7 +44,7 @@ func startPrometheus(t *testing.T, config string) string {
 // serveDCGMExporter runs deploy/dcgm-exporter.yaml on a stand-in machine.
 func serveDCGMExporter(t *testing.T, machine *nvmltest.StandIn, counters string) (address string) {
 	return serveOn(t, func(address string) *exec.Cmd {
-		cmd := exec.Command(need(t, "bin/otelcol-gpu"), "--config", rig.Path("deploy/dcgm-exporter.yaml"), "--config",
+		cmd := exec.Command(need(t, "bin/otelcol-gpu"), "--config", checkout.Path("deploy/dcgm-exporter.yaml"), "--config",
 			"yaml:receivers::gpu: {initial_delay: 0s, kubelet: {endpoint: '', container_logs: ''}, cuda: {endpoint: "+activitytest.ShortTempDir(t)+"/s}}")
 		cmd.Env = append(machine.Env(), "DCGM_EXPORTER_LISTEN="+address, "GPUSPAN_INTERVAL=200ms", "NODE_NAME=node", "DCGM_EXPORTER_COLLECTORS="+counters)
 		return cmd
@@ -51,11 +52,7 @@ func serveDCGMExporter(t *testing.T, machine *nvmltest.StandIn, counters string)
 }
 
 func nvidiasFile(t *testing.T, name string) string {
-	path := rig.Path("../shared/dcgm-exporter/" + name)
-	if _, err := os.Stat(path); err != nil {
-		t.Skip("../shared/dcgm-exporter, with NVIDIA's dashboard and counters files, is absent")
-	}
-	return path
+	return checkout.Public(t, "dcgm-exporter/"+name)
 }
 
 func TestDCGMExportersSeriesHaveItsLabelsAndUnitsAndEndWithTheirGPU(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
 	"github.com/gpuspan/gpuspan/internal/device/pmsampling/pmtest"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
@@ -48,7 +49,7 @@ func playSampled(t *testing.T, command ...string) result {
 func playThen(t *testing.T, ending string, command ...string) result {
 	cmd := play(t, "context:"+traceparent(1)+" launch:gemm:1:500000 sync "+ending, command...)
 	program := len(command) + 2
-	cmd.Args = append(append(cmd.Args[:program:program], "env", "-u", "LD_LIBRARY_PATH", "GPUSPAN_CUPTI="+rig.Path("build/standin")), cmd.Args[program:]...)
+	cmd.Args = append(append(cmd.Args[:program:program], "env", "-u", "LD_LIBRARY_PATH", "GPUSPAN_CUPTI="+checkout.Path("build/standin")), cmd.Args[program:]...)
 	cmd.Env = append(cmd.Env, "GPUSPAN_CUPTI="+os.Getenv("GPUSPAN_CUPTI"))
 	return outcome(t, cmd)
 }

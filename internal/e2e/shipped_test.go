@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/confmaptest"
 
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -32,7 +33,7 @@ type shipped struct {
 }
 
 func readShipped(t *testing.T, name string) string {
-	text, err := os.ReadFile(rig.Path("deploy/" + name))
+	text, err := os.ReadFile(checkout.Path("deploy/" + name))
 	require.NoError(t, err)
 	return string(text)
 }

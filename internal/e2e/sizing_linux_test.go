@@ -15,7 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // BenchmarkFleet gives the rates in docs/fleet.md. It offers one node and one gateway the spans of a recorded
@@ -23,12 +23,12 @@ import (
 func BenchmarkFleet(b *testing.B) {
 	const rate, decisionWait, length = 10_000, 20 * time.Second, time.Minute
 	spans := recordedSpans(b)
-	backend := newShipped(b, rig.Path("deploy/backends/jaeger.yaml"), "yaml:{exporters: {debug: }, service::pipelines::traces::exporters: [debug]}").
+	backend := newShipped(b, checkout.Path("deploy/backends/jaeger.yaml"), "yaml:{exporters: {debug: }, service::pipelines::traces::exporters: [debug]}").
 		start(b, "GPUSPAN_BACKEND=http://"+linkTo(b, "").address)
-	gateway := newShipped(b, rig.Path("deploy/fleet/gateway.yaml")).start(b, "GPUSPAN_BACKEND=http://"+backend.grpc, "GPUSPAN_SAMPLE_PERCENT=10")
+	gateway := newShipped(b, checkout.Path("deploy/fleet/gateway.yaml")).start(b, "GPUSPAN_BACKEND=http://"+backend.grpc, "GPUSPAN_SAMPLE_PERCENT=10")
 	network := linkTo(b, gateway.grpc)
 	network.up.Store(true)
-	node := newShipped(b, rig.Path("deploy/fleet/node.yaml")).start(b, "GPUSPAN_GATEWAYS="+network.address)
+	node := newShipped(b, checkout.Path("deploy/fleet/node.yaml")).start(b, "GPUSPAN_GATEWAYS="+network.address)
 	nodeIdle, gatewayIdle := usageOf(b, node), usageOf(b, gateway)
 
 	random, sent, start := rand.NewChaCha8([32]byte{}), 0, time.Now()

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -17,9 +18,9 @@ import (
 
 // buildStandIn returns the folder of the program and its libraries.
 func buildStandIn(t *testing.T) string {
-	out, err := exec.Command("make", "-C", rig.Path("probe"), "standin").CombinedOutput()
+	out, err := exec.Command("make", "-C", checkout.Path("probe"), "standin").CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	return rig.Path("build/standin")
+	return checkout.Path("build/standin")
 }
 
 func play(t *testing.T, script string, command ...string) *exec.Cmd {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/activity/kineto"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // BenchmarkRead times the import and the join of public traces, from JSON in memory.
@@ -18,10 +19,8 @@ func BenchmarkRead(b *testing.B) {
 	ignore := correlate.Opener(correlate.Sorted, func(*correlate.Process) correlate.Observer { return correlate.Ignore{} })
 	for _, name := range []string{"kineto_2021_v100_resnet50", "hta_a100_cudagraphs_triton_nccl", "hta_v100_ns_resolution"} {
 		b.Run(name, func(b *testing.B) {
-			packed, err := os.ReadFile("../../../../shared/traces/" + name + ".json.gz")
-			if err != nil {
-				b.Skip("the public traces are not in ../shared/traces, beside the repository")
-			}
+			packed, err := os.ReadFile(checkout.Public(b, "traces/"+name+".json.gz"))
+			require.NoError(b, err)
 			z, err := gzip.NewReader(bytes.NewReader(packed))
 			require.NoError(b, err)
 			text, err := io.ReadAll(z)

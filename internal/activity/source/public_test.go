@@ -3,7 +3,6 @@ package source_test
 import (
 	"encoding/csv"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,16 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // publicFile returns the path of one of other projects' traces, which are kept beside the repository.
 func publicFile(t *testing.T, name string) string {
 	t.Helper()
-	const folder = "../../../../shared/traces"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the public traces are not in ../shared/traces, beside the repository")
-	}
-	return filepath.Join(folder, name)
+	return checkout.Public(t, "traces/"+name)
 }
 
 func TestPublicTracesGiveTheirTotals(t *testing.T) {

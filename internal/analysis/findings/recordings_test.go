@@ -1,7 +1,6 @@
 package findings_test
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/gpuspan/gpuspan/internal/activity/source"
 	"github.com/gpuspan/gpuspan/internal/analysis/findings"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 const recordings = "../../../testdata/recordings/"
@@ -53,10 +53,7 @@ func TestATinyModelInEagerModeWaitsOnLaunchesAndNothingElse(t *testing.T) {
 }
 
 func TestPublicTraces(t *testing.T) {
-	const folder = "../../../../shared/traces"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the public PyTorch traces are not in ../shared/traces")
-	}
+	folder := checkout.Public(t, "traces")
 	// Both train ResNet-50 in fp32 on a V100. The rest are fed well, too short to judge, or name no GPU.
 	want := map[string][]string{"hta_v100_ns_resolution.json.gz": {"no_tensor_cores"}, "kineto_2021_v100_resnet50.json.gz": {"no_tensor_cores"}}
 	paths, err := filepath.Glob(folder + "/*.json.gz")

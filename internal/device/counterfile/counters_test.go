@@ -12,13 +12,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 func TestDCGMExportersOwnFilesLoad(t *testing.T) {
-	const folder = "../../../../shared/dcgm-exporter/"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("../shared/dcgm-exporter, with NVIDIA's counters files, is absent")
-	}
+	folder := checkout.Public(t, "dcgm-exporter") + "/"
 	for name, count := range map[string]int{"default-counters.csv": 26, "dcp-metrics-included.csv": 26, "1.x-compatibility-metrics.csv": 20} {
 		counters, err := Load(folder + name)
 		require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -58,7 +59,7 @@ func run() error {
 }
 
 func feed(collector *rig.Collector) error {
-	example := exec.Command(rig.Path("bin/gpuspan"), "exec", "--endpoint", collector.Socket, "--", rig.Path("build/example-go"))
+	example := exec.Command(checkout.Path("bin/gpuspan"), "exec", "--endpoint", collector.Socket, "--", checkout.Path("build/example-go"))
 	example.Env = append(os.Environ(), "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.OTLP)
 	example.Stdout, example.Stderr = os.Stdout, os.Stdout
 	err := example.Run()

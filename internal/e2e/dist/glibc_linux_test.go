@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -84,7 +85,7 @@ func TestEachArchitecturesWheelRunsOnGlibc228(t *testing.T) {
 func TestEachTarballsCollectorRunsOnGlibc228(t *testing.T) {
 	need(t, "dist/"+tarballName(t, runtime.GOARCH))
 	for arch := range machines {
-		if _, err := os.Stat(rig.Path("dist/" + tarballName(t, arch))); err != nil {
+		if _, err := os.Stat(checkout.Path("dist/" + tarballName(t, arch))); err != nil {
 			continue
 		}
 		t.Run(arch, func(t *testing.T) {

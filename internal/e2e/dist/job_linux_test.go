@@ -16,6 +16,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
 	"github.com/gpuspan/gpuspan/internal/activity/wire"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/device/nvml/nvmltest"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
@@ -39,7 +40,7 @@ func assertKernelsUnderRequests(t *testing.T, lines string) {
 // assertExports has a command turn the recording into spans by itself.
 func assertExports(t *testing.T, gpuspan ...string) {
 	t.Helper()
-	recording := rig.Path("testdata/recordings/serve")
+	recording := checkout.Path("testdata/recordings/serve")
 	assertKernelsUnderRequests(t, run(t, append(gpuspan, "export", recording+".gpuspan")...).stdout+read(t, recording+".spans.json"))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gpuspan/gpuspan/internal/checkout"
 	"github.com/gpuspan/gpuspan/internal/e2e/rig"
 )
 
@@ -41,7 +42,7 @@ func publish(t *testing.T) {
 	run(t, "git", "init", "--bare", repository)
 	for _, args := range [][]string{{"add", "--all"}, {"commit", "--message=Release"}, {"tag", "v" + version(t)}} {
 		run(t, append([]string{
-			"git", "-C", rig.Path("."), "--git-dir", repository, "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@localhost",
+			"git", "-C", checkout.Path("."), "--git-dir", repository, "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@localhost",
 		}, args...)...)
 	}
 

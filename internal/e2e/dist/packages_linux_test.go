@@ -12,14 +12,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gpuspan/gpuspan/internal/e2e/rig"
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // machines has the kernel's name for each of Go's architectures.
 var machines = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
 
 func version(t *testing.T) string {
-	return regexp.MustCompile(`__version__ = "(.+)"`).FindStringSubmatch(read(t, rig.Path("sdk/python/gpuspan/_version.py")))[1]
+	return regexp.MustCompile(`__version__ = "(.+)"`).FindStringSubmatch(read(t, checkout.Path("sdk/python/gpuspan/_version.py")))[1]
 }
 
 func tarballName(t *testing.T, arch string) string {
@@ -46,7 +46,7 @@ func unpacked(t *testing.T, arch string) string {
 // need returns the path of something in the checkout that the suite builds or fetches.
 func need(t *testing.T, relative string) string {
 	t.Helper()
-	path := rig.Path(relative)
+	path := checkout.Path(relative)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("%s is missing; run make test SUITES=dist", relative)
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/gpuspan/gpuspan/internal/checkout"
 )
 
 // A Collector is bin/otelcol-gpu with the gpu and otlp receivers. Its files are complete once it has stopped.
@@ -27,7 +29,7 @@ type Programs struct{ Collector, CLI string }
 
 // StartCollector starts the checkout's collector.
 func StartCollector(folder string, overrides ...string) (*Collector, error) {
-	return Programs{Path("bin/otelcol-gpu"), Path("bin/gpuspan")}.Start(folder, overrides...)
+	return Programs{checkout.Path("bin/otelcol-gpu"), checkout.Path("bin/gpuspan")}.Start(folder, overrides...)
 }
 
 // Start starts a collector that keeps its files in folder. Each override is YAML that is merged into the configuration.
@@ -66,7 +68,7 @@ service:
 // Replay sends a recording of testdata/recordings through the probes' socket,
 // and the spans that its application exported, if any, by OTLP.
 func (c *Collector) Replay(name string) error {
-	base := Path("testdata/recordings/" + name)
+	base := checkout.Path("testdata/recordings/" + name)
 	if out, err := exec.Command(c.CLI, "export", base+".gpuspan", "--to", "unix:"+c.Socket).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -15,18 +13,6 @@ import (
 
 // patience is far longer than anything takes, even on a busy machine.
 const patience = time.Minute
-
-// Path returns the absolute form of a path in the checkout that holds the working directory.
-func Path(relative string) string {
-	folder, _ := os.Getwd()
-	for folder != filepath.Dir(folder) {
-		if _, err := os.Stat(filepath.Join(folder, "builder-config.yaml")); err == nil {
-			break
-		}
-		folder = filepath.Dir(folder)
-	}
-	return filepath.Join(folder, relative)
-}
 
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress() (string, error) {
