@@ -1,12 +1,16 @@
 """Turns the measurements into Markdown tables."""
 
 import math
+import random
 import statistics
 from dataclasses import dataclass, field
 from typing import Optional
 
 from contenders import BASELINE, CONTENDERS
 from workloads import WORKLOADS
+
+RESAMPLES = 2000
+LEAST_ROUNDS = 3  # for an interval
 
 Turns = list[list[float]]  # for each round, each step's seconds
 
@@ -24,9 +28,13 @@ class Result:
     failure: Optional[str] = None
 
 
-def overhead(turns: Turns, baseline: Turns) -> float:
-    """The median over rounds of a turn's time against the baseline's in the same round, less 1."""
-    return statistics.median(sum(ours) / sum(theirs) for ours, theirs in zip(turns, baseline)) - 1
+def overhead(turns: Turns, baseline: Turns) -> str:
+    """The median over rounds of what a turn added to the baseline's in the same round, and how far to trust it."""
+    added = [sum(ours) / sum(theirs) - 1 for ours, theirs in zip(turns, baseline)]
+    draw = random.Random(0)
+    medians = [statistics.median(draw.choices(added, k=len(added))) for _ in range(RESAMPLES)]
+    low, *_, high = statistics.quantiles(medians, n=40)
+    return f"{statistics.median(added):+.1%}" + (f" ±{50 * (high - low):.1f}" if len(added) >= LEAST_ROUNDS else "")
 
 
 def percentile(turns: Turns, share: float) -> float:
@@ -70,14 +78,14 @@ def markdown(results: dict[str, Result]) -> str:
     workloads = [workload for workload in baseline.turns if all(workload in r.turns for r in whole.values())]
     titles = [WORKLOADS[workload].title for workload in workloads]
     added = {
-        name: [f"{overhead(result.turns[workload], baseline.turns[workload]):+.1%}" for workload in workloads]
+        name: [overhead(result.turns[workload], baseline.turns[workload]) for workload in workloads]
         for name, result in whole.items()
         if name != BASELINE
     }
     times = {name: [spread(result.turns[workload]) for workload in workloads] for name, result in whole.items()}
     heads = ["program's CPU, s", "CPU beside it, s", "program's MiB", "MiB beside it", "added start-up, ms"]
     parts = [
-        "Time added to a step:",
+        "Time added to a step, with half of its 95% interval in points:",
         table(titles, added),
         "A step's median and p99, in ms:",
         table(titles, times),

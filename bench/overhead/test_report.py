@@ -7,7 +7,14 @@ from report import Result, markdown, overhead, percentile
 def test_overhead_compares_turns_of_the_same_round():
     # The machine is twice as slow in the second round, and the third has an outlier.
     baseline = [[1, 1], [2, 2], [1, 1]]
-    assert overhead([[1.1, 1.1], [2.2, 2.2], [9, 9]], baseline) == pytest.approx(0.1)
+    assert overhead([[1.1, 1.1], [2.2, 2.2], [9, 9]], baseline).startswith("+10.0% ")
+
+
+def test_the_interval_is_that_of_a_median():
+    assert overhead([[1.5]] * 9, [[1]] * 9) == "+50.0% ±0.0"
+    # Of 101 values one point apart, the median's 95% interval spans the 41st to the 61st.
+    value, half = overhead([[1 + n / 100] for n in range(101)], [[1]] * 101).split(" ±")
+    assert (value, float(half)) == ("+50.0%", pytest.approx(10, abs=1))
 
 
 def test_percentiles_are_steps_that_happened():
