@@ -157,11 +157,3 @@ func (p *Page) Texts(selector string) []string {
 func (p *Page) Rows(selector string) [][]string {
 	return Evaluate[[][]string](p, "[...document.querySelectorAll(%q)].map((row) => [...row.cells].map((c) => c.textContent))", selector+" tbody tr")
 }
-
-// Screenshot saves a PNG.
-func (p *Page) Screenshot(path string) {
-	p.t.Helper()
-	png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-	require.NoError(p.t, err)
-	require.NoError(p.t, os.WriteFile(path, png, 0o644))
-}
