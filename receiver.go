@@ -60,6 +60,9 @@ func (r *gpuReceiver) Start(ctx context.Context, host component.Host) (err error
 			err = r.startScraping(ctx, host)
 		}
 		r.started = err == nil
+		if r.set.BuildInfo.Command == "otelcol-gpu" { // a user's own collector is theirs to tune
+			releaseStartupPages()
+		}
 	})
 	return err
 }
