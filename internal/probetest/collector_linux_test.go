@@ -181,6 +181,7 @@ func decode(t *testing.T, received []byte) *stream {
 		frame, err := frames.Next()
 		if errors.Is(err, io.EOF) || errors.Is(err, wire.ErrCutOff) {
 			s.tally = decoder.Tally
+			s.putInOrder()
 			return s
 		}
 		check(t, err)

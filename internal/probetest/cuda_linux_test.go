@@ -138,13 +138,13 @@ func TestOnlyTheListedVariablesAreSent(t *testing.T) {
 func TestMarkersWaitForALongKernelAndNoLonger(t *testing.T) {
 	eachBuild(t, func(r rig) {
 		s := r.trace("launch:long:1:1500000 sleep:600 device:1 launch:short sync device:0 sync sleep:800")
-		equal(r.T, "kernels, as they arrive", s.kernels(), "short long")
+		equal(r.T, "kernels, as they arrive", s.kernelsAsTheyCame, "short long")
 		equal(r.T, "drops", s.counts.TotalDropped(), 0)
 		if n := len(s.markers); n < 7 {
 			r.Errorf("%d markers in 2.3 s, want four a second", n)
 		}
-		if m := s.markers[len(s.markers)-2]; m.Work < s.work[1].End {
-			r.Errorf("marker %+v still lags behind the long kernel, which ended at %d", m, s.work[1].End)
+		if m := s.markers[len(s.markers)-2]; m.Work < s.work[0].End {
+			r.Errorf("marker %+v still lags behind the long kernel, which ended at %d", m, s.work[0].End)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package probetest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,14 +32,15 @@ type stream struct {
 	pauses     []activity.Pause
 	counts     activity.Counts
 
-	callers     []string // the name that each call's thread had when the call arrived
-	workMarkers []int64  // what was said to be complete when each piece of work arrived
-	repeating   bool     // a segment has opened, and has had no marker yet
-	broken      []string
+	callers           []string         // the name that each call's thread had when the call arrived
+	workMarkers       map[uint32]int64 // by correlation id, what was said to be complete when the last of its work arrived
+	repeating         bool             // a segment has opened, and has had no marker yet
+	kernelsAsTheyCame string
+	broken            []string
 }
 
 func newStream() *stream {
-	return &stream{threads: map[uint32]string{}, devices: map[uint32]activity.Device{}}
+	return &stream{threads: map[uint32]string{}, devices: map[uint32]activity.Device{}, workMarkers: map[uint32]int64{}}
 }
 
 func (s *stream) breaks(format string, args ...any) {
@@ -83,7 +85,7 @@ func (s *stream) Work(w *activity.Work) {
 	if _, ok := s.devices[w.Device]; !ok {
 		s.breaks("work %d came before its device", w.Correlation)
 	}
-	s.work, s.workMarkers = append(s.work, *w), append(s.workMarkers, s.marker().Work)
+	s.work, s.workMarkers[w.Correlation] = append(s.work, *w), s.marker().Work
 }
 
 func (s *stream) Event(e *activity.Event) {
@@ -100,6 +102,13 @@ func (s *stream) Marker(m activity.Marker) {
 	s.markers, s.repeating = append(s.markers, m), false
 }
 
+// putInOrder undoes what a flush may do: CUPTI completes a later buffer while it holds one with unfinished work.
+func (s *stream) putInOrder() {
+	s.kernelsAsTheyCame = s.kernels()
+	slices.SortStableFunc(s.calls, func(a, b activity.Call) int { return cmp.Compare(a.End, b.End) })
+	slices.SortStableFunc(s.work, func(a, b activity.Work) int { return cmp.Compare(a.Start, b.Start) })
+}
+
 // checkWhole checks the stream of a process that ended in good order and had one collector.
 func (s *stream) checkWhole(t *testing.T) {
 	t.Helper()
@@ -111,8 +120,8 @@ func (s *stream) checkOrder(t *testing.T) {
 	t.Helper()
 	calls := s.byCorrelation()
 	equal(t, "distinct correlation ids", len(calls), len(s.calls))
-	for i, w := range s.work {
-		if c, ok := calls[w.Correlation]; ok && (c.End < s.workMarkers[i] || w.Start < c.Start) {
+	for _, w := range s.work {
+		if c, ok := calls[w.Correlation]; ok && (c.End < s.workMarkers[w.Correlation] || w.Start < c.Start) {
 			s.breaks("work %d came after a marker that covers it, or starts before its call", w.Correlation)
 		}
 	}
