@@ -78,7 +78,9 @@ func (w *worker) answerInbox() (answered []*request) {
 	w.inbox = slices.DeleteFunc(w.inbox, func(r *request) bool {
 		when := stretch{r.start - w.offset, r.end - w.offset}
 		overdue := w.hub.bounded() && max(w.lastTime-when.end, when.end-w.lastTime) > maxWait
-		if when.end >= w.covered.end && !w.retired && !overdue {
+		// A recording's result must not depend on whether the request or the worker's first GPU work is read first.
+		early := when.end >= w.covered.end || !w.self.hasGPU && !w.hub.bounded()
+		if early && !w.retired && !overdue {
 			return false
 		}
 		owned := w.ledger.owns(r.TraceID, when)

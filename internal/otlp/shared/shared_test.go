@@ -338,3 +338,15 @@ func TestConcurrentProcessesAnswerEveryRequestOnce(t *testing.T) {
 	all.Wait()
 	assert.Equal(t, int64(3*3*200), summaries.Load())
 }
+
+func TestInFilesARequestWaitsUntilItsWorkerIsKnownToHaveAGPU(t *testing.T) {
+	h := newHost(shared.Options{})
+	worker, front := h.frontEnd("w f", ""), h.frontEnd("f", "")
+	worker.Property(activity.Property{Kind: activity.Setting, Key: "mode", Value: "continuous"})
+	worker.Settle(ms)
+	request(front, 1, 10*ms, 20*ms)
+	worker.Settle(30 * ms)
+	worker.Device(activity.Device{UUID: at.UUID})
+	worker.Settle(s)
+	assert.Equal(t, int64(0), h.only(t, 1)["busy_ns"])
+}
