@@ -345,8 +345,9 @@ func TestInFilesARequestWaitsUntilItsWorkerIsKnownToHaveAGPU(t *testing.T) {
 	worker.Property(activity.Property{Kind: activity.Setting, Key: "mode", Value: "continuous"})
 	worker.Settle(ms)
 	request(front, 1, 10*ms, 20*ms)
-	worker.Settle(30 * ms)
-	worker.Device(activity.Device{UUID: at.UUID})
+	front.Settle(s)
 	worker.Settle(s)
+	worker.Device(activity.Device{UUID: at.UUID})
+	worker.Settle(2 * s)
 	assert.Equal(t, int64(0), h.only(t, 1)["busy_ns"])
 }
