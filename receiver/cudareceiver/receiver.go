@@ -3,7 +3,6 @@ package cudareceiver
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -46,7 +45,7 @@ func New(cfg Config, metrics metadata.MetricsBuilderConfig, set receiver.Setting
 		pipeline: pipeline{
 			config: cfg, logger: set.Logger, telemetry: telemetry, report: report,
 			outlet: newOutlet(), logOutlet: newOutlet(),
-			busy:     sync.OnceFunc(func() { boundHeap(set.BuildInfo) }),
+			busy:     func() { boundHeap(set.BuildInfo) },
 			owners:   owner.NewResolver(owner.Config{}),
 			budget:   spans.NewBudget(cfg.MaxSpansPerSecond, cfg.MaxBytesPerTrace, time.Now),
 			workload: workload.NewStore(cfg.MaxSeries, time.Now),
