@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -188,14 +187,6 @@ func decode(t *testing.T, received []byte) *stream {
 		s.process = frame.Process()
 		check(t, decoder.Decode(frame))
 	}
-}
-
-// shortTempDir leaves room for a socket's name within the 107 bytes of its path.
-func shortTempDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "probe")
-	check(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
 }
 
 func check(t *testing.T, err error) {

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/gpuspan/gpuspan/internal/activity/activitytest"
 )
 
 const patience = 60 * time.Second
@@ -76,7 +78,7 @@ func newRig(t *testing.T, b *build) rig {
 	t.Helper()
 	t.Parallel()
 	b.make(t)
-	return rig{T: t, build: b, endpoint: filepath.Join(shortTempDir(t), "probe.sock")}
+	return rig{T: t, build: b, endpoint: filepath.Join(activitytest.ShortTempDir(t), "probe.sock")}
 }
 
 func eachBuild(t *testing.T, test func(rig)) {
