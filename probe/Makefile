@@ -47,6 +47,9 @@ $(OBJECTS)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(PROBE_FLAGS) $(CXXFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c $< -o $@
 
+# src/python/interpreter.h says why.
+$(call objects,$(wildcard src/python/*.cpp)): PROBE_FLAGS += -fno-exceptions
+
 $(call objects,src/facts.cpp): ../sdk/python/gpuspan/_version.py
 
 $(PROBE): $(call objects,$(SOURCES)) exports.map

@@ -157,7 +157,7 @@ func TestTheLibrariesExportTheirEntryPointsAndNeedOnlyLibc(t *testing.T) {
 	newRig(t, plain)
 	header, err := os.ReadFile(filepath.Join(root, "probe", "include", "gpuspan.h"))
 	check(t, err)
-	entryPoints := []string{"InitializeInjection", "InitializeInjectionNvtx2"}
+	entryPoints := []string{"InitializeInjection", "InitializeInjectionNvtx2", "gpuspan_python_shortcuts_v1"}
 	for _, match := range regexp.MustCompile(`(gpuspan_\w+)\(`).FindAllSubmatch(header, -1) {
 		entryPoints = append(entryPoints, string(match[1]))
 	}

@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from . import _backward, _current, _dynamo, _failure, _imports, _ops, _otel, _probe, _switches, _training, _uvloop
+from . import (
+    _backward,
+    _current,
+    _dynamo,
+    _failure,
+    _imports,
+    _ops,
+    _otel,
+    _probe,
+    _shortcuts,
+    _switches,
+    _training,
+    _uvloop,
+)
 
 _claim = [True]  # pop() is atomic, and unlike a lock cannot deadlock against an import or a fork
 _active = False
@@ -47,7 +60,7 @@ def _start() -> None:
     _hook("greenlet", "settrace", _switches.follow_greenlets)
     _hook("uvloop", "Loop", _uvloop.follow)
     _hook("opentelemetry.context", "detach", _otel.follow_context)
-    _hook("opentelemetry.sdk.trace", "TracerProvider", _otel.follow_span_ends)
+    _hook("opentelemetry.sdk.trace", "TracerProvider", _otel.follow_span_ends, _shortcuts.take)
     _hook("torch", "autograd", _backward.follow, _ops.follow, *([_training.follow] if probe.trains else []))
     _hook("torch._dynamo.eval_frame", "skip_code", _dynamo.hide_from)
     _hook("torch._inductor.runtime.triton_heuristics", "CachingAutotuner", _ops.follow_inductor)

@@ -16,16 +16,17 @@ from ._probe import text
 # A process has one resource: the global provider's, or failing that the first span's.
 _resource: Any = None
 _latest: tuple[Any, bytes | None] = object(), None
+_variables: dict[tuple[Any, Any], Any] = {}  # by our attach and detach
 
 
 def follow_context(module: Any) -> None:
     """Follows opentelemetry.context. Its runtime is patched, since callers import attach and detach by name."""
     runtime = module._RUNTIME_CONTEXT
-    variable = getattr(runtime, "_current_context", None)
-    current = (
-        variable.get if type(runtime).__name__ == "ContextVarsRuntimeContext" and variable else runtime.get_current
-    )
+    usual = type(runtime).__name__ == "ContextVarsRuntimeContext"
+    variable = getattr(runtime, "_current_context", None) if usual else None
+    current = variable.get if variable else runtime.get_current
     original_attach, original_detach = runtime.attach, runtime.detach
+    homes = {getattr(original, "__module__", None) for original in (original_attach, original_detach)}
 
     def read_context() -> bytes | None:
         context = current()
@@ -47,9 +48,16 @@ def follow_context(module: Any) -> None:
             sync()
 
     runtime.attach, runtime.detach = attach, detach
+    if homes == {type(runtime).__module__}:  # nobody else has patched them
+        _variables[attach, detach] = variable
     _current.read_context = read_context
     os.register_at_fork(after_in_child=_send_resource)
     sync()
+
+
+def sole_variable(runtime: Any) -> Any:
+    """Returns the runtime's context variable, if attach and detach only set that and call sync(). Else None."""
+    return _variables.get((runtime.attach, runtime.detach))
 
 
 def _remember(context: Any) -> bytes | None:
@@ -87,21 +95,21 @@ def follow_span_ends(module: Any) -> None:
 
     @functools.wraps(original)
     def end(span: Any, *args: Any, **kwargs: Any) -> Any:
-        was_open = span.end_time is None
+        was_open = span.is_recording()
         try:
             return original(span, *args, **kwargs)
         finally:
-            if was_open and (end_time := span.end_time) is not None and not finalizing():
-                _report_end(span, end_time)
+            if was_open and not finalizing():
+                report_end(span)
 
     module.Span.end = end
     _follow_global_provider(sys.modules["opentelemetry.trace"])
 
 
-def _report_end(span: Any, end_time: int) -> None:
+def report_end_slowly(span: Any) -> None:
     try:
-        encoded = encode(span.get_span_context())
-        if encoded is not None:
+        encoded, end_time = encode(span.get_span_context()), span.end_time
+        if encoded is not None and end_time is not None:
             if _resource is None:
                 _take_resource(span)
             probe = _current.probe
@@ -109,6 +117,9 @@ def _report_end(span: Any, end_time: int) -> None:
             report(encoded, *text(span.name), c_int64(int(span.start_time)), c_int64(int(end_time)))
     except Exception as error:
         _failure.report("report a span's end", error)
+
+
+report_end = report_end_slowly
 
 
 def _is_request(span: Any) -> bool:
@@ -130,6 +141,10 @@ def _follow_global_provider(trace: Any) -> None:
 
     trace._set_tracer_provider = set_tracer_provider
     _take_resource(trace._TRACER_PROVIDER)
+
+
+def knows_resource_of(span: Any) -> bool:
+    return _resource is not None or not hasattr(span, "resource")
 
 
 def _take_resource(owner: Any) -> None:

@@ -46,6 +46,9 @@ class Probe:
         if hasattr(library, "gpuspan_request_end"):
             self.request_end = bind("request_end")
             self.region_link = bind("region_link", None, c_uint64, c_char_p, ctypes.c_void_p, c_size_t)
+        self.shortcuts: Any = None
+        if hasattr(library, "gpuspan_python_shortcuts_v1"):
+            self.shortcuts = bind("python_shortcuts_v1", ctypes.py_object, ctypes.py_object)
         self.ops_enabled = bind("ops_enabled", c_int) if hasattr(library, "gpuspan_ops_enabled") else lambda: 0
 
 

@@ -15,14 +15,20 @@ import standin
 TESTS = Path(__file__).parent
 FAKES = TESTS / "fakes"
 SDK = TESTS.parent
+PROBE = SDK.parent.parent / "probe"
 BOOT = SDK / "gpuspan" / "_boot"
+
+
+def build_standin(folder, *sources):
+    path = folder / "libstandin.so"
+    flags = ["-shared", "-fPIC", "-pthread", "-fno-exceptions", "-I", PROBE / "include", "-I", PROBE / "src"]
+    subprocess.run(["cc", *flags, "-o", path, TESTS / "probe.c", *sources, "-lstdc++", "-ldl"], check=True)
+    return path
 
 
 @pytest.fixture(scope="session", autouse=True)
 def probe(tmp_path_factory):
-    path = tmp_path_factory.mktemp("probe") / "standin.so"
-    include = SDK.parent.parent / "probe" / "include"
-    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-I", include, "-o", path, TESTS / "probe.c"], check=True)
+    path = build_standin(tmp_path_factory.mktemp("probe"), PROBE / "src/python/shortcuts.cpp")
     os.environ["CUDA_INJECTION64_PATH"] = str(path)
     os.environ.pop("GPUSPAN_OPS", None)
     gpuspan.instrument()

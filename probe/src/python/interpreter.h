@@ -1,0 +1,67 @@
+// The CPython that has loaded the probe. Only a thread that is running a call from Python may use any of this.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "abi/python.h"
+
+namespace gpuspan::python {
+
+// Each is found as the table is made.
+struct Functions {
+  bool complete = true;
+
+#define GPUSPAN_FIND(name) const decltype(&::name) name = reinterpret_cast<decltype(&::name)>(Find(#name))
+  GPUSPAN_FIND(Py_IncRef);
+  GPUSPAN_FIND(Py_DecRef);
+  GPUSPAN_FIND(PyErr_Occurred);
+  GPUSPAN_FIND(PyErr_Clear);
+  GPUSPAN_FIND(PyCFunction_NewEx);
+  GPUSPAN_FIND(PyObject_CallFunctionObjArgs);
+  GPUSPAN_FIND(PyObject_GetAttr);
+  GPUSPAN_FIND(PyObject_GetAttrString);
+  GPUSPAN_FIND(PyObject_SetAttr);
+  GPUSPAN_FIND(PyObject_Type);
+  GPUSPAN_FIND(PyContextVar_Set);
+  GPUSPAN_FIND(PyContextVar_Get);
+  GPUSPAN_FIND(PyContextVar_Reset);
+  GPUSPAN_FIND(PyBytes_FromStringAndSize);
+  GPUSPAN_FIND(PyBytes_AsString);
+  GPUSPAN_FIND(PyDict_GetItemWithError);
+  GPUSPAN_FIND(PyLong_FromLong);
+  GPUSPAN_FIND(PyLong_FromVoidPtr);
+  GPUSPAN_FIND(PyLong_AsVoidPtr);
+  GPUSPAN_FIND(PyLong_AsLongLong);
+  GPUSPAN_FIND(PyLong_AsUnsignedLongLongMask);
+  GPUSPAN_FIND(PyNumber_Rshift);
+  GPUSPAN_FIND(PyTuple_GetItem);
+  GPUSPAN_FIND(PyTuple_Pack);
+  GPUSPAN_FIND(PyUnicode_AsUTF8AndSize);
+  GPUSPAN_FIND(PyUnicode_InternFromString);
+#undef GPUSPAN_FIND
+
+ private:
+  void* Find(const char* name) {
+    void* function = dlsym(RTLD_DEFAULT, name);
+    complete = complete && function != nullptr;
+    return function;
+  }
+};
+
+// Owns a new reference, or is null after an error. At exit Python ends daemon threads by unwinding them without the
+// GIL, which must not run this destructor: so its users are compiled with -fno-exceptions.
+class Owned {
+ public:
+  Owned(const Functions& python, PyObject* object) : python_(python), object_(object) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { python_.Py_DecRef(object_); }
+
+  operator PyObject*() const { return object_; }
+
+ private:
+  const Functions& python_;
+  PyObject* object_;
+};
+
+}  // namespace gpuspan::python
