@@ -15,7 +15,7 @@ const (
 	// retention is how long scopes, and launches of graphs by node, outlast the markers that settle
 	// them, in case a source delivers later than it promised.
 	retention = int64(250 * time.Millisecond)
-	// stragglerWait is how long a launch with no work is remembered.
+	// stragglerWait is how long a launch with no work is remembered, or a nested call with no outer one.
 	stragglerWait = int64(time.Hour)
 	// maxHistoryFactor times Limits.Records bounds the weight of what threads have had open.
 	maxHistoryFactor = 3
@@ -105,15 +105,29 @@ func (j *Join) resolve(c *activity.Call) {
 	}
 }
 
+// resolveNested keeps the nested calls of a call that may still be running, which is reported only when it returns.
 func (j *Join) resolveNested(orphanBefore int64) {
 	kept := j.nested[:0]
+	var latest map[uint32]uint32 // each thread's correlation id
+	mayStillRun := func(rest []activity.Call) bool {
+		if rest[0].End < orphanBefore-stragglerWait || len(kept) >= j.limits.Records/2 {
+			return false
+		}
+		if latest == nil {
+			latest = map[uint32]uint32{}
+			for i := range rest {
+				latest[rest[i].Thread] = rest[i].Correlation
+			}
+		}
+		return latest[rest[0].Thread] == rest[0].Correlation
+	}
 	for i := range j.nested {
 		c := &j.nested[i]
 		if outer := j.launches.find(c.Correlation); outer != nil {
 			if !outer.Profiled {
 				j.observer.Nested(c, &outer.Call)
 			}
-		} else if c.End >= orphanBefore {
+		} else if c.End >= orphanBefore || mayStillRun(j.nested[i:]) {
 			kept = append(kept, *c)
 		} else {
 			j.process.Gaps[UnknownCall]++

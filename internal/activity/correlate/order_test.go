@@ -82,6 +82,24 @@ func TestNestedCallsWaitForTheirOuterCall(t *testing.T) {
 	assert.Equal(t, map[string]string{"cuLaunchKernel": "cudaLaunchKernel"}, o.nested)
 }
 
+func TestNestedCallsWaitForACallThatBlocksButNotForOneThatWasLost(t *testing.T) {
+	s, o := start()
+	nest := func(name string, outer *activity.Call) {
+		s.Call(&activity.Call{Start: outer.Start, End: outer.Start + ms, Function: activity.NewFunction(name), Thread: outer.Thread, Correlation: outer.Correlation, Nested: true})
+	}
+	nest("cuMemAlloc", s.NewCall("cudaMalloc", 1, ms, 3*ms))
+	blocked := s.NewCall("cudaFree", 1, 4*ms, 100*at.S)
+	nest("cuDevicePrimaryCtxRetain", blocked)
+	for now := at.S; now < blocked.End; now += at.S {
+		s.Settle(now)
+	}
+	assert.Equal(t, uint64(1), o.process.Gaps[correlate.UnknownCall])
+	s.Call(blocked)
+	s.Settle(101 * at.S)
+	assert.Equal(t, map[string]string{"cuDevicePrimaryCtxRetain": "cudaFree"}, o.nested)
+	assert.Equal(t, uint64(1), o.process.Gaps[correlate.UnknownCall])
+}
+
 func TestCorrelationIDsThatCollideOrWrapFindTheirOwnCalls(t *testing.T) {
 	for _, stride := range []uint32{1, 7, 1 << 10, 1 << 18} {
 		s, o := start()
