@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from contenders import Launch, Place
+from estimate import Turn
 from report import Result
 from usage import Usage, family, usage
 
@@ -77,8 +78,8 @@ class Entrant:
         self.before = self.usage()
 
     def take_turn(self, workload: str) -> None:
-        seconds = self.ask(workload)
-        self.result.turns.setdefault(workload, []).append(seconds)
+        turn = Turn(time.monotonic(), self.ask(workload))
+        self.result.turns.setdefault(workload, []).append(turn)
 
     def end(self) -> None:
         (program, beside), result = self.usage(), self.result

@@ -7,7 +7,7 @@ import torch
 from transformers import LlamaConfig, LlamaModel
 
 VOCABULARY = 32768
-TRAINING_BATCH = (4, 1024)
+TRAINING_BATCH = (8, 1024)
 
 
 class Model:
@@ -34,9 +34,13 @@ class Model:
         scale.float().pow(2).mean().backward()
         torch.optim.AdamW([scale], fused=True).step()
         self.decode()
-        self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self.graph):
+        self.graph = self.capture()
+
+    def capture(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
             self.decode()
+        return graph
 
     def decode(self) -> None:
         with torch.no_grad():

@@ -1,18 +1,15 @@
 """Turns the measurements into Markdown tables."""
 
 import math
-import random
 import statistics
 from dataclasses import dataclass, field
 from typing import Optional
 
 from contenders import BASELINE, CONTENDERS
+from estimate import Turn, added
 from workloads import WORKLOADS
 
-RESAMPLES = 2000
-LEAST_ROUNDS = 3  # for an interval
-
-Turns = list[list[float]]  # for each round, each step's seconds
+Turns = list[Turn]
 
 
 @dataclass
@@ -28,18 +25,9 @@ class Result:
     failure: Optional[str] = None
 
 
-def overhead(turns: Turns, baseline: Turns) -> str:
-    """The median over rounds of what a turn added to the baseline's in the same round, and how far to trust it."""
-    added = [sum(ours) / sum(theirs) - 1 for ours, theirs in zip(turns, baseline)]
-    draw = random.Random(0)
-    medians = [statistics.median(draw.choices(added, k=len(added))) for _ in range(RESAMPLES)]
-    low, *_, high = statistics.quantiles(medians, n=40)
-    return f"{statistics.median(added):+.1%}" + (f" ±{50 * (high - low):.1f}" if len(added) >= LEAST_ROUNDS else "")
-
-
 def percentile(turns: Turns, share: float) -> float:
     """By nearest rank, so it is a time that some step took."""
-    steps = sorted(step for turn in turns for step in turn)
+    steps = sorted(step for turn in turns for step in turn.seconds)
     return steps[math.ceil(share * len(steps)) - 1]
 
 
@@ -77,16 +65,13 @@ def markdown(results: dict[str, Result]) -> str:
     whole = {name: result for name, result in results.items() if not result.failure}
     workloads = [workload for workload in baseline.turns if all(workload in r.turns for r in whole.values())]
     titles = [WORKLOADS[workload].title for workload in workloads]
-    added = {
-        name: [overhead(result.turns[workload], baseline.turns[workload]) for workload in workloads]
-        for name, result in whole.items()
-        if name != BASELINE
-    }
+    columns = [added({name: r.turns[workload] for name, r in whole.items()}, BASELINE) for workload in workloads]
+    shares = {name: [str(column[name]) for column in columns] for name in whole if name != BASELINE}
     times = {name: [spread(result.turns[workload]) for workload in workloads] for name, result in whole.items()}
     heads = ["program's CPU, s", "CPU beside it, s", "program's MiB", "MiB beside it", "added start-up, ms"]
     parts = [
         "Time added to a step, with half of its 95% interval in points:",
-        table(titles, added),
+        table(titles, shares),
         "A step's median and p99, in ms:",
         table(titles, times),
         "Over the whole run:",

@@ -2,10 +2,12 @@
 
 import argparse
 import ctypes
+import itertools
 import os
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from multiprocessing.connection import Client
 
 import torch
@@ -17,17 +19,22 @@ from workloads import QUEUED_GRAPHS, STORM_LAUNCHES, WORKLOADS
 
 Step = Callable[[], None]
 
+# Two captures of one step differ by up to 2% for good, so the turns go round several.
+CAPTURES = 8
+
 
 class Steps:
     def __init__(self, storm: str) -> None:
         self.model = Model()
+        self.graphs = itertools.cycle([self.model.capture() for _ in range(CAPTURES)])
         self.storm = ctypes.CDLL(storm).storm
         trace.set_tracer_provider(TracerProvider())
         self.tracer = trace.get_tracer("overhead")
 
-    def queue_graphs(self) -> None:
+    @staticmethod
+    def queue(graph: torch.cuda.CUDAGraph) -> None:
         for _ in range(QUEUED_GRAPHS):
-            self.model.graph.replay()
+            graph.replay()
 
     def launch_storm(self) -> None:
         if status := self.storm(STORM_LAUNCHES):
@@ -36,10 +43,11 @@ class Steps:
     def prepare(self, name: str) -> AbstractContextManager[Step]:
         if name == "train":
             return self.model.training()
+        graph = next(self.graphs)
         steps: dict[str, Step] = {
             "eager": self.model.decode,
-            "graph": self.model.graph.replay,
-            "queued": self.queue_graphs,
+            "graph": graph.replay,
+            "queued": partial(self.queue, graph),
             "storm": self.launch_storm,
         }
         return nullcontext(steps[name])

@@ -13,10 +13,11 @@ class Workload(NamedTuple):
     steps: int
 
 
+# Where the CPU sets the pace a turn is one step, so that the turns beside it had the same machine.
 WORKLOADS = {
-    "eager": Workload("eager decode", rounds=48, warm_steps=1, steps=3),
-    "graph": Workload("graph decode", rounds=32, warm_steps=2, steps=10),
-    "queued": Workload(f"{QUEUED_GRAPHS} queued graphs", rounds=16, warm_steps=1, steps=3),
-    "train": Workload("training step", rounds=4, warm_steps=2, steps=4),
-    "storm": Workload(f"{STORM_LAUNCHES:,} empty kernels", rounds=12, warm_steps=1, steps=4),
+    "eager": Workload("eager decode", rounds=400, warm_steps=0, steps=1),
+    "graph": Workload("graph decode", rounds=128, warm_steps=3, steps=8),
+    "queued": Workload(f"{QUEUED_GRAPHS} queued graphs", rounds=32, warm_steps=1, steps=2),
+    "train": Workload("training step", rounds=8, warm_steps=2, steps=2),
+    "storm": Workload(f"{STORM_LAUNCHES:,} empty kernels", rounds=128, warm_steps=0, steps=1),
 }

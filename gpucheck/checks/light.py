@@ -82,14 +82,11 @@ def model(run):
 def cost(run):
     with run.collector({"mode": "light"}) as collector:
         stdout = run.command(*collector.attach, *python("light_cost.py"))
-    (run.folder / "seconds.json").write_text(stdout)
-    for workload, seconds in json.loads(stdout).items():
-        off = seconds.pop("off")
-        added = {name: statistics.median(a / b for a, b in zip(each, off)) - 1 for name, each in seconds.items()}
-        shares = ", ".join(f"{name} {share:+.2%}" for name, share in added.items())
-        run.note(f"{workload}, {statistics.median(off) * 1e3:.2f} ms: {shares}")
+    for workload, (seconds, added) in json.loads(stdout).items():
+        shares = ", ".join(f"{name} {share:+.2%} ±{100 * error:.2f}" for name, (share, error) in added.items())
+        run.note(f"{workload}, {seconds * 1e3:.2f} ms: {shares}")
         if workload != "200 tiny ops":  # no model, but it shows the cost of a launch
-            run.expect(added["light"] <= MAX_COST, f"{workload} is slower by {added['light']:.1%}")
+            run.expect(added["light"][0] <= MAX_COST, f"{workload} is slower by {added['light'][0]:.1%}")
     run.expect("gpu interval" in collector.traces.read_text(), "the collector made no interval spans")
 
 

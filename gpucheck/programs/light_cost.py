@@ -1,7 +1,7 @@
-"""Times the overhead benchmark's steps with `mode: light` on and off, step by step, and prints the seconds.
+"""Times the overhead benchmark's steps with `mode: light` on and off, and prints what it adds to each.
 
-Two processes differ by more than the mode costs, since each has its own place in the GPU's memory. So this one
-switches the mode off in itself: the shim's hook, and the SDK's patches of OpenTelemetry.
+Two processes can differ by as much as the mode costs. So this one switches the mode off in itself: the shim's hook,
+and the SDK's patches of OpenTelemetry.
 """
 
 import ctypes
@@ -18,6 +18,7 @@ from opentelemetry import context
 from opentelemetry.sdk.trace import Span, TracerProvider
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench/overhead"))
+from estimate import Turn, added
 from model import Model
 
 
@@ -44,8 +45,8 @@ SETTINGS = {"off": OFF, "again": OFF, "sdk": (None, *ON[1:]), "light": ON}
 
 
 def race(step, duration, warm_steps, steps):
-    """Returns each turn's median. Its first steps are left out, since a switch undoes Python's specialising."""
-    medians = {name: [] for name in SETTINGS}
+    """A turn's first steps are left out, since a switch undoes Python's specialising."""
+    turns = {name: [] for name in SETTINGS}
     order = random.Random(0)
     for _ in range(3):
         step()
@@ -61,9 +62,9 @@ def race(step, duration, warm_steps, steps):
                     step()
                     torch.cuda.synchronize()
                 seconds.append(time.perf_counter() - start)
-            medians[name].append(statistics.median(seconds[warm_steps:]))
+            turns[name].append(Turn(start, [statistics.median(seconds[warm_steps:])]))
     shim.on_call, runtime.attach, runtime.detach, Span.end = ON
-    return medians
+    return statistics.median(turn.seconds[0] for turn in turns["off"]), added(turns, "off")
 
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

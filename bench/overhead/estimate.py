@@ -1,0 +1,64 @@
+"""Estimates what each contender adds to a turn, on a machine whose speed drifts.
+
+A shared core can run at two speeds, a half apart, and keeps each for only some tens of milliseconds. So a turn is
+compared with the turns just before and after it, whoever took them, once their own contenders' cost is taken out.
+"""
+
+import math
+import random
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Optional
+
+PASSES = 30
+RESAMPLES = 500
+LEAST_TURNS = 3  # for an interval
+NORMAL_95 = 1.96
+
+
+class Turn(NamedTuple):
+    began: float  # only its order matters
+    seconds: list[float]  # of each step
+
+
+class Added(NamedTuple):
+    share: float
+    error: Optional[float]  # half of the 95% interval
+
+    def __str__(self) -> str:
+        return f"{self.share:+.1%}" + ("" if self.error is None else f" ±{100 * self.error:.1f}")
+
+
+def added(turns: Mapping[str, Sequence[Turn]], baseline: str) -> dict[str, Added]:
+    """The median of what each contender but the baseline adds."""
+    timeline = sorted((turn.began, name, math.log(sum(turn.seconds))) for name in turns for turn in turns[name])
+    logs = [(name, log) for _, name, log in timeline]
+    levels = {name: statistics.median(log for whose, log in logs if whose == name) for name in turns}
+    for _ in range(PASSES):
+        surprises = against_neighbours(logs, levels)
+        for name in levels:
+            levels[name] += statistics.median(surprises[name]) / 2  # by halves, since its neighbours move too
+    errors = {name: standard_error(values) for name, values in surprises.items()}
+    result = {}
+    for name in (name for name in turns if name != baseline):
+        ratio = math.exp(levels[name] - levels[baseline])
+        enough = min(len(turns[name]), len(turns[baseline])) >= LEAST_TURNS
+        error = NORMAL_95 * ratio * math.hypot(errors[name], errors[baseline])
+        result[name] = Added(ratio - 1, error if enough else None)
+    return result
+
+
+def against_neighbours(logs: list[tuple[str, float]], levels: dict[str, float]) -> dict[str, list[float]]:
+    """For each contender's turns, how much slower the machine seemed than in the turns on either side."""
+    slowness = [log - levels[name] for name, log in logs]
+    surprises: dict[str, list[float]] = {name: [] for name in levels}
+    for i, (name, _) in enumerate(logs):
+        beside = slowness[max(0, i - 1) : i] + slowness[i + 1 : i + 2]
+        surprises[name].append(slowness[i] - statistics.fmean(beside or [0]))
+    return surprises
+
+
+def standard_error(values: list[float]) -> float:
+    """Of their median, by the bootstrap."""
+    draw = random.Random(0)
+    return statistics.stdev(statistics.median(draw.choices(values, k=len(values))) for _ in range(RESAMPLES))
