@@ -39,7 +39,7 @@ func TestAPIChoosesTheCalls(t *testing.T) {
 		"driver":   {"cudaMalloc cudaLaunchKernel cuCtxGetDevice cuMemcpyHtoDAsync cuCtxSynchronize"},
 		"all": {
 			"cudaGetDevice cudaMalloc cudaLaunchKernel cuCtxGetDevice cuMemcpyHtoDAsync cuCtxSynchronize",
-			"cuCtxGetDevice cuMemAlloc cuLaunchKernel",
+			"cuMemAlloc cuLaunchKernel", // a mere question is not broken down
 		},
 	} {
 		t.Run(api, func(t *testing.T) {

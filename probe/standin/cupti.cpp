@@ -276,11 +276,6 @@ Result cuptiEnableCallback(uint32_t on, cupti::Subscriber /*subscriber*/, Domain
   return 0;
 }
 
-Result cuptiEnableDomain(uint32_t on, cupti::Subscriber /*subscriber*/, Domain domain) {
-  State().Callbacks(domain).SetAll(on != 0);
-  return 0;
-}
-
 Result cuptiActivityRegisterCallbacks(cupti::RequestBuffer request, cupti::CompleteBuffer complete) {
   State().activity.request = request;
   State().activity.complete = complete;

@@ -229,7 +229,6 @@ CUPTI_FUNCTION(SetThreadIdType);
 CUPTI_FUNCTION(Subscribe);
 CUPTI_FUNCTION(Unsubscribe);
 CUPTI_FUNCTION(EnableCallback);
-CUPTI_FUNCTION(EnableDomain);
 CUPTI_FUNCTION(ActivityRegisterCallbacks);
 CUPTI_FUNCTION(ActivityRegisterTimestampCallback);
 CUPTI_FUNCTION(ActivitySetAttribute);

@@ -152,7 +152,6 @@ struct Functions {
   Result (*Subscribe)(Subscriber*, Callback, void*);
   Result (*Unsubscribe)(Subscriber);
   Result (*EnableCallback)(uint32_t, Subscriber, Domain, uint32_t);
-  Result (*EnableDomain)(uint32_t, Subscriber, Domain);
   Result (*ActivityRegisterCallbacks)(RequestBuffer, CompleteBuffer);
   Result (*ActivityRegisterTimestampCallback)(Timestamp);
   Result (*ActivitySetAttribute)(uint32_t, size_t*, void*);

@@ -37,6 +37,14 @@ bool InLaunches(std::string_view name) {
                                        "Free", "MemCreate", "MemRelease", "MemMap", "MemUnmap"});
 }
 
+// From a count of PyTorch's calls: these are 21 of the 23 for each kernel, nested ones included.
+bool Asks(std::string_view name) {
+  constexpr std::string_view kQuestions[] = {"cudaGetDevice",   "cudaGetLastError",    "cudaPeekAtLastError",
+                                             "cuCtxGetDevice",  "cuCtxGetCurrent",     "cuDevicePrimaryCtxGetState",
+                                             "cuKernelGetName", "cuKernelGetAttribute"};
+  return std::find(std::begin(kQuestions), std::end(kQuestions), name) != std::end(kQuestions);
+}
+
 CallTable::Role RoleOf(std::string_view name) {
   using Role = CallTable::Role;
   if (name == "cuLaunchKernel" || name == "cuLaunchCooperativeKernel") return Role::kLaunch;
@@ -66,8 +74,9 @@ void CallTable::Load(const cupti::Functions& cupti, Api api) {
       if (cupti.GetCallbackName(domain, id, &versioned) != cupti::kSuccess || versioned == nullptr) continue;
       const std::string_view name = Unversioned(versioned);
       functions.resize(id + 1);
-      functions[id] = {std::string(name), TracesAll(api, domain) || InLaunches(name), AddsNode(name), RoleOf(name),
-                       GraphUseOf(name)};
+      functions[id] = {std::string(name), TracesAll(api, domain) || InLaunches(name),
+                       AddsNode(name),    Asks(name),
+                       RoleOf(name),      GraphUseOf(name)};
     }
   }
 }

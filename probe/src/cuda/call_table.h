@@ -22,6 +22,7 @@ class CallTable {
     std::string name;        // without version suffixes; empty if the id is unknown
     bool traced = false;     // under the setting `api`
     bool adds_node = false;  // to a graph
+    bool asks = false;       // one of the questions that frameworks put many times for each launch
     Role role = Role::kOther;
     GraphUse graph_use = GraphUse::kNone;
   };

@@ -97,7 +97,6 @@ std::string BindCupti(Libraries& libraries, const std::string& path) {
   bind.Required(f.Subscribe, "cuptiSubscribe");
   bind.Required(f.Unsubscribe, "cuptiUnsubscribe");
   bind.Required(f.EnableCallback, "cuptiEnableCallback");
-  bind.Required(f.EnableDomain, "cuptiEnableDomain");
   bind.Required(f.ActivityRegisterCallbacks, "cuptiActivityRegisterCallbacks");
   bind.Required(f.ActivityRegisterTimestampCallback, "cuptiActivityRegisterTimestampCallback");
   bind.Required(f.ActivitySetAttribute, "cuptiActivitySetAttribute");

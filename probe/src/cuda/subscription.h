@@ -30,10 +30,10 @@ class Subscription {
   cupti::Result Take(const Settings& settings);
   void Release();
 
-  // Whether the driver calls inside runtime calls are reported.
+  // Whether the driver calls inside runtime calls are reported, but for mere questions.
   void Nest(bool on);
 
-  // Turns on the callbacks of all calls, or leaves only those that are always needed.
+  // Turns on the callbacks of all calls, or leaves only those that are needed.
   void WatchAll(bool on);
 
   // Makes a call and returns its correlation id, which is later than those of all the calls that have begun.
@@ -41,8 +41,15 @@ class Subscription {
   uint32_t NextCorrelation();
 
  private:
+  // The calls that have callbacks, beyond those that always need them.
+  struct Watched {
+    bool all = false, nested = false;
+  };
+
   static void Dispatch(void* self, cupti::Domain domain, uint32_t id, const void* data);
   bool Needs(const CallTable::Function& function) const;
+  bool Wants(Watched watched, cupti::Domain domain, const CallTable::Function& function) const;
+  void Watch(bool Watched::* which, bool on);
   void OnCall(cupti::Domain domain, uint32_t id, const cupti::CallData& call);
   void OnResource(uint32_t id, const cupti::ResourceData& resource) const;
   void OnNode(uint32_t id, const cupti::GraphData& graph) const;
@@ -53,6 +60,7 @@ class Subscription {
   const Driven driven_;
   cupti::Subscriber subscriber_ = nullptr;
   std::atomic<bool> by_node_{false}, profiles_{false}, switches_{false}, finalizes_{false}, nests_{false};
+  Watched watched_;
   std::atomic<pthread_t> asking_{0};
   uint32_t answer_ = 0;
 };
