@@ -5,7 +5,9 @@
 // - a flush retires each thread's own buffer, but not one that all threads share.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <list>
 #include <map>
@@ -26,7 +28,7 @@ class Activity {
   std::atomic<gpuspan::cupti::RequestBuffer> request{nullptr};
   std::atomic<gpuspan::cupti::CompleteBuffer> complete{nullptr};
   std::atomic<gpuspan::cupti::Timestamp> clock{nullptr};
-  std::atomic<bool> per_thread{false};
+  std::atomic<bool> per_thread{false}, zeroed{false};
 
   uint64_t Timestamp() const {
     const gpuspan::cupti::Timestamp read = clock;
@@ -45,6 +47,7 @@ class Activity {
       request.load()(&current->bytes, &current->size, &max_records);
     }
     uint8_t* place = current->bytes + current->times.size() * kRecordSize;
+    if (zeroed && std::any_of(place, place + kRecordSize, [](uint8_t byte) { return byte != 0; })) abort();
     memcpy(place, &record, sizeof record);
     if (end > gpuspan::Now()) place[kMarkedByte] |= kMark;
     current->times.push_back({place, place + offsetof(Record, start), start, end});

@@ -6,7 +6,8 @@
 //
 // Any call but a look-up attaches it. It aborts where the real one crashes or deadlocks: in a forked child, when it
 // changes during another thread's launch of a graph, and when version 130000 disables kernels.
-// It also aborts if a kind of call is disabled after single functions of it were, which can spoil correlation ids.
+// It also aborts if a kind of call is disabled after single functions of it were, which can spoil correlation ids,
+// and if a buffer that was promised to be zeroed is not.
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -288,6 +289,10 @@ Result cuptiActivityRegisterTimestampCallback(cupti::Timestamp clock) {
 }
 
 Result cuptiActivitySetAttribute(uint32_t attribute, size_t* /*size*/, void* value) {
+  if (attribute == cupti::kZeroedBuffers) {
+    State().activity.zeroed = *static_cast<uint8_t*>(value) != 0;
+    return 0;
+  }
   if (attribute != cupti::kPerThreadBuffers || Version() < cupti::kVersion12_3) return kInvalidParameter;
   State().activity.per_thread = *static_cast<uint8_t*>(value) != 0;
   return 0;

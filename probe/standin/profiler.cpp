@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "os/os.h"
 #include "standin.h"
@@ -43,7 +44,7 @@ Function* Find(Function* linked, const char* name) {
 #define CALL(function, ...) errors += Find(function, #function)(__VA_ARGS__) != 0 ? 1 : 0
 
 void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
-  *buffer = static_cast<uint8_t*>(malloc(kBufferSize));
+  *buffer = static_cast<uint8_t*>(memset(malloc(kBufferSize), 0xff, kBufferSize));
   *size = kBufferSize;
   *max_records = 0;
 }

@@ -100,6 +100,7 @@ static_assert(Graph<CUpti_ActivityGraphTrace>());
 static_assert(Kernel<CUpti_ActivityKernel10>());
 static_assert(Copy<cupti::Memcpy, CUpti_ActivityMemcpy6>());
 static_assert(Graph<CUpti_ActivityGraphTrace2>());
+VALUE(cupti::kZeroedBuffers, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER);
 VALUE(cupti::kPerThreadBuffers, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
 CUPTI_FUNCTION(ActivityEnableRuntimeApi);
 CUPTI_FUNCTION(ActivityEnableDriverApi);

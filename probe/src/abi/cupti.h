@@ -32,6 +32,7 @@ constexpr uint32_t kGraphNodeCloned = 20;
 constexpr uint32_t kGraphNodeUpdated = 22;  // CUPTI 12.1 has none
 constexpr uint32_t kEnter = 0;
 constexpr uint32_t kFlushForced = 1;
+constexpr uint32_t kZeroedBuffers = 5;
 constexpr uint32_t kPerThreadBuffers = 9;
 constexpr uint32_t kPthreadIds = 0;
 constexpr uint32_t kSystemThreadIds = 1;

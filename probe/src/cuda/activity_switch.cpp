@@ -19,6 +19,8 @@ cupti::Result ActivitySwitch::Register() const {
       cupti_.ActivitySetAttribute(cupti::kPerThreadBuffers, &size, &on) != cupti::kSuccess) {
     buffers::KeepSmall();
   }
+  // Only where the probe is sure to hear of the host's profiler first.
+  PromiseZeroes(!buffers::ExpectsStrangers() && settings_.mode() != Mode::kOnDemand);
   if (const auto result = cupti_.SetThreadIdType(cupti::kSystemThreadIds)) return result;
   if (const auto result = cupti_.ActivityRegisterTimestampCallback(cupti_clock::Read)) return result;
   if (const auto result = cupti_.ActivityRegisterCallbacks(buffers::Request, buffers::Complete)) return result;
@@ -26,7 +28,14 @@ cupti::Result ActivitySwitch::Register() const {
   return cupti::kSuccess;
 }
 
+void ActivitySwitch::PromiseZeroes(bool promise) const {
+  uint8_t value = promise ? 1 : 0;
+  size_t size = sizeof value;
+  cupti_.ActivitySetAttribute(cupti::kZeroedBuffers, &size, &value);
+}
+
 void ActivitySwitch::HandOver(const gpuspan_shim& host) const {
+  PromiseZeroes(false);
   cupti_.SetThreadIdType(cupti::kPthreadIds);
   if (void* request = __atomic_load_n(&host.request, __ATOMIC_SEQ_CST)) {
     void* complete = __atomic_load_n(&host.complete, __ATOMIC_SEQ_CST);

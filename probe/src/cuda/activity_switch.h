@@ -18,6 +18,9 @@ class ActivitySwitch {
   // Has it use the host's again. A host that traces again need not register again.
   void HandOver(const gpuspan_shim& host) const;
 
+  // Whether CUPTI may rely on buffers being zeroed, and so not clear each on a launch's path. The host's may not be.
+  void PromiseZeroes(bool promise) const;
+
   cupti::Result SetWork(bool on);
   void SetCalls(bool on);
 

@@ -18,11 +18,13 @@ constexpr size_t kSpareSize = kSize - 8;  // tells a spare from another client's
 constexpr uint32_t kCount = 16384;
 constexpr size_t kMaxBacklog = 32 << 20;
 
-// Past some 2,000 buffers a second CUPTI's own thread never rests, and a flush then blocks until the program does.
-// So a program that has been faster than kFastRate for kFastTime gets large ones.
-constexpr size_t kLargeSize = 1 << 20;
+// Each buffer costs the launching thread some 50 µs. And past some 2,000 a second CUPTI's own thread never rests,
+// and a flush then blocks until the program does. So there are large ones too: a few for any program, and more for
+// one that has been using ordinary ones at kFastRate for kFastTime.
+constexpr size_t kLargeFactor = 16;
 constexpr uint32_t kLargeCount = 256;
-constexpr uint64_t kFastRate = 32 << 20;  // bytes a second
+constexpr int kFewLarge = 8;
+constexpr uint64_t kFastRate = 512;  // a second
 constexpr uint64_t kFastTime = 50 * kMillisecond;
 
 struct Slot {
@@ -35,11 +37,11 @@ struct Slot {
 const cupti::Functions* functions = nullptr;
 BlockPool<kSize, kCount> pool;
 Slot slots[kCount];
-BlockPool<kLargeSize, kLargeCount> large_pool;
+BlockPool<kLargeFactor * kSize, kLargeCount> large_pool;
 Slot large_slots[kLargeCount];
 std::atomic<uint64_t> filled_at{0};  // when kFastRate would have filled all that was handed out
-std::atomic<size_t> offered{kSize};
-std::atomic<bool> from_malloc{false};
+std::atomic<int> large_out{0};
+std::atomic<bool> kept_small{false}, from_malloc{false};
 std::atomic<Slot*> completed{nullptr};
 std::atomic<size_t> backlog{0};
 std::atomic<uint64_t> dropped{0};
@@ -62,35 +64,53 @@ void ForEachSlot(const Handler& handle) {
   std::for_each_n(large_slots, large_pool.Touched(), handle);
 }
 
+bool IsLarge(const Slot& slot) { return &slot >= std::begin(large_slots) && &slot < std::end(large_slots); }
+
 size_t Size(const Slot& slot) {
-  if (large_pool.Holds(slot.buffer)) return kLargeSize;
-  return from_malloc ? kSmallSize : kSize;
+  return (kept_small || from_malloc ? kSmallSize : kSize) * (IsLarge(slot) ? kLargeFactor : 1);
 }
 
 // Decides for one buffer, and counts it. Threads that race here can only misjudge a size.
 bool WantsLarge(uint64_t now) {
+  if (kept_small) return false;
   const uint64_t ahead = std::max(filled_at.load(std::memory_order_relaxed), now) - now;
-  const bool large = ahead > kFastTime;
-  const uint64_t filling = (large ? kLargeSize : kSize) * kSecond / kFastRate;
+  const bool fast = ahead > kFastTime;
+  if (!fast && !from_malloc && large_out < kFewLarge) return true;
+  const uint64_t filling = (fast ? kLargeFactor : 1) * kSecond / kFastRate;
   filled_at.store(now + std::min(ahead + filling, 2 * kFastTime), std::memory_order_relaxed);
-  return large;
+  return fast;
+}
+
+// Null if there is none left.
+template <class Pool>
+Slot* Take(Pool& from, Slot* its_slots) {
+  uint8_t* block = from.Take();
+  if (block == nullptr) return nullptr;
+  Slot& slot = its_slots[from.Index(block)];
+  if (slot.buffer == nullptr) slot.buffer = from_malloc ? static_cast<uint8_t*>(calloc(1, Size(slot))) : block;
+  if (slot.buffer != nullptr) return &slot;
+  from.Give(block);
+  return nullptr;
 }
 
 // Null unless the buffer is one of the probe's.
 Slot* Find(const uint8_t* buffer, size_t size) {
   if (pool.Holds(buffer)) return &slots[pool.Index(buffer)];
   if (large_pool.Holds(buffer)) return &large_slots[large_pool.Index(buffer)];
-  if (!from_malloc || size != kSmallSize) return nullptr;
-  Slot* end = slots + pool.Touched();
-  Slot* found = std::find_if(slots, end, [&](const Slot& slot) { return slot.handout != 0 && slot.buffer == buffer; });
-  return found != end ? found : nullptr;
+  if (!from_malloc) return nullptr;
+  Slot* found = nullptr;
+  ForEachSlot([&](Slot& slot) {
+    if (slot.handout != 0 && slot.buffer == buffer && Size(slot) == size) found = &slot;
+  });
+  return found;
 }
 
 void Free(Slot& slot) {
   memset(slot.buffer, 0, std::min(slot.valid, Size(slot)));
   slot.handout = 0;
-  if (large_pool.Holds(slot.buffer)) {
-    large_pool.Give(slot.buffer);
+  if (IsLarge(slot)) {
+    large_out--;
+    large_pool.Give(large_pool.Block(static_cast<uint32_t>(&slot - large_slots)));
   } else {
     pool.Give(pool.Block(static_cast<uint32_t>(&slot - slots)));
   }
@@ -108,37 +128,26 @@ bool Setup(const cupti::Functions& cupti) {
   return pool.Reserve() && large_pool.Reserve();
 }
 
-void KeepSmall() { offered = kSmallSize; }
+void KeepSmall() { kept_small = true; }
 
-void ExpectStrangers() {
-  KeepSmall();
-  from_malloc = true;
-}
+void ExpectStrangers() { from_malloc = true; }
+bool ExpectsStrangers() { return from_malloc; }
 
 void Request(uint8_t** buffer, size_t* size, size_t* max_records) {
   *max_records = 0;
-  *size = offered.load(std::memory_order_relaxed);
   const uint64_t now = Now();
-  if (uint8_t* block = *size == kSize && WantsLarge(now) ? large_pool.Take() : nullptr) {
-    Slot& slot = large_slots[large_pool.Index(block)];
-    *buffer = slot.buffer = block;
-    *size = kLargeSize;
-    slot.handout = now;
+  Slot* slot = WantsLarge(now) ? Take(large_pool, large_slots) : nullptr;
+  if (slot != nullptr) large_out++;
+  if (slot == nullptr) slot = Take(pool, slots);
+  if (slot != nullptr) {
+    *buffer = slot->buffer;
+    *size = Size(*slot);
+    slot->handout = now;
     return;
-  }
-  if (uint8_t* block = pool.Take()) {
-    Slot& slot = slots[pool.Index(block)];
-    if (slot.buffer == nullptr) slot.buffer = from_malloc ? static_cast<uint8_t*>(calloc(1, kSmallSize)) : block;
-    *buffer = slot.buffer;
-    if (*buffer != nullptr) {
-      slot.handout = now;
-      return;
-    }
-    pool.Give(block);
   }
   // Refusing a buffer crashes CUPTI before 12.9. What it puts in this spare is counted and dropped.
   *size = kSpareSize;
-  *buffer = static_cast<uint8_t*>(malloc(kSpareSize));
+  *buffer = static_cast<uint8_t*>(calloc(1, kSpareSize));
 }
 
 void Complete(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t size, size_t valid) {
@@ -201,6 +210,7 @@ std::vector<Held> Oldest(size_t count) {
 }
 
 void Abandon() {
+  large_out = 0;
   ForEachSlot([](Slot& slot) { slot.handout = 0; });
 }
 

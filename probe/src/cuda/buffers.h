@@ -14,14 +14,15 @@ namespace gpuspan::buffers {
 // Returns false if there is no address space for them. Call it once.
 bool Setup(const cupti::Functions& cupti);
 
-// Hands out small buffers from now on, which fill sooner and are asked for more often.
+// Hands out only small buffers, which fill sooner and are asked for more often. Call it before any is handed out.
 void KeepSmall();
 
 // A profiler that starts unseen loses the records that fill the probe's last buffers, and may free them.
-// So this keeps them small, and takes each from malloc on its first use. Call it before any is handed out.
+// So this makes them a sixteenth of the size, and takes each from malloc on its first use. Likewise, call it first.
 void ExpectStrangers();
+bool ExpectsStrangers();
 
-// CUPTI's callbacks.
+// CUPTI's callbacks. A buffer is handed out zeroed.
 void Request(uint8_t** buffer, size_t* size, size_t* max_records);
 void Complete(void* context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid);
 

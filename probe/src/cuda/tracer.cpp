@@ -246,6 +246,7 @@ void Tracer::Stop() {
     graphs_.TurnOff();
     activity_.SetWork(false);
     activity_.SetCalls(false);
+    activity_.PromiseZeroes(false);
   }
   ReleaseSubscription();
   host::activity.Release();
