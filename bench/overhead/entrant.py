@@ -39,7 +39,7 @@ class Entrant:
         start = time.perf_counter()
         if self.spawn("-c", FIRST_KERNEL, self.storm).wait():
             raise RuntimeError(f"a program of one kernel failed; see {self.log.name}")
-        self.result.start_seconds.append(time.perf_counter() - start)
+        self.result.start_seconds = time.perf_counter() - start
 
     def start(self, core: int) -> None:
         address = str(self.place.endpoint.with_suffix(".turns"))

@@ -12,8 +12,9 @@ from typing import NamedTuple, Optional
 
 PASSES = 30
 RESAMPLES = 500
-LEAST_TURNS = 3  # for an interval
+LEAST = 3  # turns or heats, for an interval
 NORMAL_95 = 1.96
+STUDENT_95 = (4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14)  # from 3 values on
 
 
 class Turn(NamedTuple):
@@ -42,10 +43,19 @@ def added(turns: Mapping[str, Sequence[Turn]], baseline: str) -> dict[str, Added
     result = {}
     for name in (name for name in turns if name != baseline):
         ratio = math.exp(levels[name] - levels[baseline])
-        enough = min(len(turns[name]), len(turns[baseline])) >= LEAST_TURNS
+        enough = min(len(turns[name]), len(turns[baseline])) >= LEAST
         error = NORMAL_95 * ratio * math.hypot(errors[name], errors[baseline])
         result[name] = Added(ratio - 1, error if enough else None)
     return result
+
+
+def over_heats(heats: Sequence[Added]) -> Added:
+    """Their mean. Two processes that do the same can differ by some percent, which only several heats show."""
+    shares = [heat.share for heat in heats]
+    if len(shares) < LEAST:
+        return Added(statistics.fmean(shares), None)
+    student = STUDENT_95[min(len(shares) - LEAST, len(STUDENT_95) - 1)]
+    return Added(statistics.fmean(shares), student * statistics.stdev(shares) / math.sqrt(len(shares)))
 
 
 def against_neighbours(logs: list[tuple[str, float]], levels: dict[str, float]) -> dict[str, list[float]]:

@@ -2,11 +2,12 @@
 
 import math
 import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Optional
 
 from contenders import BASELINE, CONTENDERS
-from estimate import Turn, added
+from estimate import Turn, added, over_heats
 from workloads import WORKLOADS
 
 Turns = list[Turn]
@@ -14,8 +15,10 @@ Turns = list[Turn]
 
 @dataclass
 class Result:
+    """Of one contender in one heat."""
+
     turns: dict[str, Turns] = field(default_factory=dict)
-    start_seconds: list[float] = field(default_factory=list)
+    start_seconds: Optional[float] = None
     program_cpu: Optional[float] = None
     program_mib: Optional[float] = None
     beside_cpu: Optional[float] = None
@@ -23,6 +26,9 @@ class Result:
     work: Optional[int] = None
     lost: Optional[int] = None
     failure: Optional[str] = None
+
+
+Heat = dict[str, Result]
 
 
 def percentile(turns: Turns, share: float) -> float:
@@ -45,29 +51,41 @@ def table(heads: list[str], rows: dict[str, list[str]]) -> str:
     return "\n".join([text[0], "|---|" + "--:|" * len(heads), *text[1:]])
 
 
-def costs(result: Result, baseline: Result) -> list[str]:
-    added_start = None
-    if result.start_seconds and baseline.start_seconds:
-        added_start = 1e3 * statistics.median(a - b for a, b in zip(result.start_seconds, baseline.start_seconds))
+def merged(merge: Callable[[list[float]], float], values: Sequence[Optional[float]]) -> Optional[float]:
+    known = [value for value in values if value is not None]
+    return merge(known) if known else None
+
+
+def costs(name: str, heats: list[Heat]) -> list[str]:
+    results = [heat[name] for heat in heats]
+    starts = [(heat[name].start_seconds, heat[BASELINE].start_seconds) for heat in heats]
     return [
-        cell(result.program_cpu, ".1f"),
-        cell(result.beside_cpu, ".1f"),
-        cell(result.program_mib, ",.0f"),
-        cell(result.beside_mib, ",.0f"),
-        cell(added_start, "+,.0f"),
-        cell(result.work, ","),
-        cell(result.lost, ","),
+        cell(merged(sum, [r.program_cpu for r in results]), ".1f"),
+        cell(merged(sum, [r.beside_cpu for r in results]), ".1f"),
+        cell(merged(max, [r.program_mib for r in results]), ",.0f"),
+        cell(merged(max, [r.beside_mib for r in results]), ",.0f"),
+        cell(merged(statistics.median, [1e3 * (ours - plain) for ours, plain in starts if ours and plain]), "+,.0f"),
+        cell(merged(sum, [r.work for r in results]), ","),
+        cell(merged(sum, [r.lost for r in results]), ","),
     ]
 
 
-def markdown(results: dict[str, Result]) -> str:
-    baseline = results[BASELINE]
-    whole = {name: result for name, result in results.items() if not result.failure}
-    workloads = [workload for workload in baseline.turns if all(workload in r.turns for r in whole.values())]
-    titles = [WORKLOADS[workload].title for workload in workloads]
-    columns = [added({name: r.turns[workload] for name, r in whole.items()}, BASELINE) for workload in workloads]
-    shares = {name: [str(column[name]) for column in columns] for name in whole if name != BASELINE}
-    times = {name: [spread(result.turns[workload]) for workload in workloads] for name, result in whole.items()}
+def markdown(heats: list[Heat]) -> str:
+    failures = {name: result.failure for heat in heats for name, result in heat.items() if result.failure}
+    names = [name for name in heats[0] if name not in failures]
+    titles = []
+    shares: dict[str, list[str]] = {name: [] for name in names if name != BASELINE}
+    times: dict[str, list[str]] = {name: [] for name in names}
+    for workload in heats[0][BASELINE].turns:
+        whole = [heat for heat in heats if all(workload in heat[name].turns for name in names)]
+        if not whole:
+            continue
+        titles.append(WORKLOADS[workload].title)
+        estimates = [added({name: heat[name].turns[workload] for name in names}, BASELINE) for heat in whole]
+        for name, row in shares.items():
+            row.append(str(over_heats([estimate[name] for estimate in estimates])))
+        for name, row in times.items():
+            row.append(spread([turn for heat in whole for turn in heat[name].turns[workload]]))
     heads = ["program's CPU, s", "CPU beside it, s", "program's MiB", "MiB beside it", "added start-up, ms"]
     parts = [
         "Time added to a step, with half of its 95% interval in points:",
@@ -75,7 +93,7 @@ def markdown(results: dict[str, Result]) -> str:
         "A step's median and p99, in ms:",
         table(titles, times),
         "Over the whole run:",
-        table([*heads, "kernels and graphs", "records lost"], {n: costs(r, baseline) for n, r in whole.items()}),
-        *(f"{CONTENDERS[name][0]} failed: {result.failure}" for name, result in results.items() if result.failure),
+        table([*heads, "kernels and graphs", "records lost"], {name: costs(name, heats) for name in names}),
+        *(f"{CONTENDERS[name][0]} failed: {failure}" for name, failure in failures.items()),
     ]
     return "\n\n".join(parts)

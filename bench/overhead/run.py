@@ -19,13 +19,17 @@ from pathlib import Path
 import collector
 from contenders import BASELINE, CONTENDERS, Place
 from entrant import HERE, Entrant
-from report import Result, markdown
+from report import Heat, Result, markdown
 from workloads import WORKLOADS
 
-START_ROUNDS = 5
 STARTERS = (BASELINE, "floor", "continuous")
 # Long enough for a collector's next scrape.
 SETTLE_SECONDS = 2.5
+STARTED = time.monotonic()
+
+
+def say(phase: str) -> None:
+    print(f"{time.monotonic() - STARTED:4.0f} s  {phase}", file=sys.stderr, flush=True)
 
 
 def build(out: Path) -> tuple[Path, Path]:
@@ -47,13 +51,12 @@ def build(out: Path) -> tuple[Path, Path]:
 
 
 class Race:
-    """The contenders that have not failed. One that fails is reported, and the others go on."""
+    """One heat, of the contenders that have not failed. One that fails is reported, and the others go on."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], number: int) -> None:
         self.results = {name: Result() for name in names}
         self.entrants: dict[str, Entrant] = {}
-        self.order = random.Random(0)
-        self.started = time.monotonic()
+        self.order = random.Random(number)
 
     def attempt(self, name: str, action: Callable[[], object]) -> None:
         try:
@@ -64,6 +67,15 @@ class Race:
             self.results[name].failure = str(error)
             self.entrants.pop(name, None)
 
+    def prepare(self, out: Path, floor: Path, storm: Path, cleanup: ExitStack) -> None:
+        out.mkdir()
+        sockets = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
+        backend = cleanup.enter_context(collector.backend(out))
+        for name in self.results:
+            (out / name).mkdir()
+            place = Place(out / name, sockets / f"{name}.sock", backend, floor, cleanup)
+            self.attempt(name, partial(self.enter, name, place, storm))
+
     def enter(self, name: str, place: Place, storm: Path) -> None:
         self.entrants[name] = Entrant(CONTENDERS[name][1](place), place, storm, self.results[name])
 
@@ -73,58 +85,55 @@ class Race:
         for name in self.order.sample(chosen, len(chosen)):
             self.attempt(name, partial(action, self.entrants[name]))
 
-    def say(self, phase: str) -> None:
-        print(f"{time.monotonic() - self.started:4.0f} s  {phase}", file=sys.stderr, flush=True)
-
     def run(self, workloads: list[str], scale: float) -> None:
-        self.say("starting the workers")
         self.each(partial(Entrant.start, core=max(os.sched_getaffinity(0))))
         self.each(Entrant.connect)
         self.each(Entrant.begin)
         for workload in workloads:
-            self.say(WORKLOADS[workload].title)
+            say(WORKLOADS[workload].title)
             for _ in range(max(1, round(scale * WORKLOADS[workload].rounds))):
                 self.each(partial(Entrant.take_turn, workload=workload))
-        self.say("counting")
+        say("counting")
         self.each(Entrant.end)
         self.each(Entrant.wait)
         time.sleep(SETTLE_SECONDS)
         self.each(Entrant.count)
-        self.say("start-up")
-        for _ in range(max(1, round(scale * START_ROUNDS))):
-            self.each(Entrant.time_start, STARTERS)
+        self.each(Entrant.time_start, STARTERS)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rounds")
+    parser.add_argument("--heats", type=int, default=6, help="how many times every process is started afresh")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rounds in a heat")
     parser.add_argument("--out", type=Path, default=collector.ROOT / "build/overhead", help="where runs' data goes")
     args = parser.parse_args()
+    if args.heats < 1:
+        parser.error("--heats must be at least 1")
     if not shutil.which("nvidia-smi"):
         sys.exit("this needs an NVIDIA GPU, and there is no driver here")
     args.out.mkdir(parents=True, exist_ok=True)
     out = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=args.out)).resolve()
     floor, storm = build(out)
 
-    race = Race([name for name in CONTENDERS if name == BASELINE or name in args.contenders])
-    with ExitStack() as cleanup:
-        sockets = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
-        backend = cleanup.enter_context(collector.backend(out))
-        for name in race.results:
-            (out / name).mkdir()
-            place = Place(out / name, sockets / f"{name}.sock", backend, floor, cleanup)
-            race.attempt(name, partial(race.enter, name, place, storm))
-        try:
-            race.run(list(dict.fromkeys(args.workloads)), args.scale)
-        except KeyboardInterrupt:
-            race.say("interrupted; this is what was measured")
-    (out / "results.json").write_text(json.dumps(race.results, default=dataclasses.asdict))
-    race.say(f"every step's time is in {out}/results.json")
+    names = [name for name in CONTENDERS if name == BASELINE or name in args.contenders]
+    heats: list[Heat] = []
+    try:
+        for number in range(args.heats):
+            say(f"heat {number + 1} of {args.heats}")
+            race = Race(names, number)
+            heats.append(race.results)
+            with ExitStack() as cleanup:
+                race.prepare(out / f"heat-{number + 1}", floor, storm, cleanup)
+                race.run([w for w in dict.fromkeys(args.workloads) if number % WORKLOADS[w].every == 0], args.scale)
+    except KeyboardInterrupt:
+        say("interrupted; this is what was measured")
+    (out / "results.json").write_text(json.dumps(heats, default=dataclasses.asdict))
+    say(f"every step's time is in {out}/results.json")
     gpu = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    print(subprocess.check_output(gpu, text=True), markdown(race.results), sep="\n")
-    return int(any(result.failure for result in race.results.values()))
+    print(subprocess.check_output(gpu, text=True), markdown(heats), sep="\n")
+    return int(any(result.failure for heat in heats for result in heat.values()))
 
 
 if __name__ == "__main__":

@@ -10,17 +10,31 @@ def test_percentiles_are_steps_that_happened():
 
 def test_unknown_is_blank_and_a_failure_has_no_figures():
     text = markdown(
-        {
-            "none": Result({"eager": [Turn(0, [0.010])]}),
-            "continuous": Result({"eager": [Turn(1, [0.012])]}, work=1200, lost=0),
-            "nsys": Result({"eager": [Turn(2, [0.001])]}, failure="it hung"),
-        }
+        [
+            {
+                "none": Result({"eager": [Turn(0, [0.010])]}),
+                "continuous": Result({"eager": [Turn(1, [0.012])]}, work=1200, lost=0),
+                "nsys": Result({"eager": [Turn(2, [0.001])]}, failure="it hung"),
+            }
+        ]
     )
     assert "| `mode: continuous` | +20.0% |" in text
     assert "| `mode: continuous` |  |  |  |  |  | 1,200 | 0 |" in text
     assert "| no tracer |  |  |  |  |  |  |  |" in text
     assert text.count("Nsight Systems") == 1
     assert text.endswith("Nsight Systems failed: it hung")
+
+
+def test_heats_give_the_interval_and_add_up():
+    def heat(seconds):
+        ours = Result({"eager": [Turn(1, [seconds])]}, start_seconds=1 + seconds, program_mib=seconds, work=10)
+        return {"none": Result({"eager": [Turn(0, [1])]}, start_seconds=1), "continuous": ours}
+
+    interrupted = {"none": Result({"eager": [Turn(0, [1])]}), "continuous": Result()}
+    text = markdown([heat(1.1), heat(1.2), heat(1.3), interrupted])
+    # Student's t for two degrees of freedom is 4.30, and the standard error is 10 points over the root of 3.
+    assert "| `mode: continuous` | +20.0% ±24.8 |" in text
+    assert "| `mode: continuous` |  |  | 1 |  | +1,200 | 30 |  |" in text
 
 
 def test_series_are_summed_by_their_whole_name():
