@@ -61,7 +61,7 @@ func TestSampledTracesAllThatIsLaunchedInAWindowAndLittleElse(t *testing.T) {
 			eachBuild(t, func(r rig) {
 				s := r.sample(6, func(stop signal) string { return "init" + stop.loop("push:step launch:a pop sleep:1") }, shim, "GPUSPAN_API="+api)
 				rests, calls := s.rests(r.T), s.byCorrelation()
-				for _, c := range s.calls {
+				for _, c := range slices.Concat(s.calls, s.nested) {
 					if pausedAt(rests, c.Start) {
 						r.Errorf("%+v began in a pause", c)
 					}

@@ -31,6 +31,8 @@ std::string CuptiSource::Start() {
 
 // An update is told by `origin` records alone, since launches from before it may still be to come.
 bool CuptiSource::Admit(const Event& event) {
+  // Nesting comes on before a window starts, and the calls from before that are left out.
+  if (event.type == wire::Type::kNestedCall) return !windows_ || !tracer_.pauses().Cover(event.values[0]);
   if (event.type != wire::Type::kGraphNode) return true;
   origins_.Note(event);
   return event.values[2] == 0;
