@@ -114,3 +114,12 @@ CONTENDERS: dict[str, tuple[str, Callable[[Place], Launch]]] = {
     "proton": ("Proton", proton),
     "nsys": ("Nsight Systems", nsight_systems),
 }
+# What each mode is meant to match or beat.
+RIVALS = (
+    ("continuous", "floor"),
+    ("continuous", "proton"),
+    ("continuous", "nsys"),
+    ("sampled", "idle"),
+    ("run", "torch"),
+    ("run", "nodes"),
+)

@@ -49,9 +49,8 @@ def added(turns: Mapping[str, Sequence[Turn]], baseline: str) -> dict[str, Added
     return result
 
 
-def over_heats(heats: Sequence[Added]) -> Added:
+def over_heats(shares: Sequence[float]) -> Added:
     """Their mean. Two processes that do the same can differ by some percent, which only several heats show."""
-    shares = [heat.share for heat in heats]
     if len(shares) < LEAST:
         return Added(statistics.fmean(shares), None)
     student = STUDENT_95[min(len(shares) - LEAST, len(STUDENT_95) - 1)]

@@ -2,11 +2,12 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Optional
 
-from contenders import BASELINE, CONTENDERS
+from contenders import BASELINE, CONTENDERS, RIVALS
 from estimate import Turn, added, over_heats
 from workloads import WORKLOADS
 
@@ -46,7 +47,7 @@ def cell(value: Optional[float], form: str) -> str:
 
 
 def table(heads: list[str], rows: dict[str, list[str]]) -> str:
-    lines = [["", *heads], *([CONTENDERS[name][0], *cells] for name, cells in rows.items())]
+    lines = [["", *heads], *([title, *cells] for title, cells in rows.items())]
     text = ["| " + " | ".join(line) + " |" for line in lines]
     return "\n".join([text[0], "|---|" + "--:|" * len(heads), *text[1:]])
 
@@ -73,27 +74,33 @@ def costs(name: str, heats: list[Heat]) -> list[str]:
 def markdown(heats: list[Heat]) -> str:
     failures = {name: result.failure for heat in heats for name, result in heat.items() if result.failure}
     names = [name for name in heats[0] if name not in failures]
+    title = {name: CONTENDERS[name][0] for name in heats[0]}
     titles = []
-    shares: dict[str, list[str]] = {name: [] for name in names if name != BASELINE}
-    times: dict[str, list[str]] = {name: [] for name in names}
+    shares: dict[str, list[str]] = defaultdict(list)
+    leads: dict[str, list[str]] = defaultdict(list)
+    times: dict[str, list[str]] = defaultdict(list)
     for workload in heats[0][BASELINE].turns:
         whole = [heat for heat in heats if all(workload in heat[name].turns for name in names)]
         if not whole:
             continue
         titles.append(WORKLOADS[workload].title)
         estimates = [added({name: heat[name].turns[workload] for name in names}, BASELINE) for heat in whole]
-        for name, row in shares.items():
-            row.append(str(over_heats([estimate[name] for estimate in estimates])))
-        for name, row in times.items():
-            row.append(spread([turn for heat in whole for turn in heat[name].turns[workload]]))
+        for name in estimates[0]:
+            shares[title[name]].append(str(over_heats([each[name].share for each in estimates])))
+        for ours, theirs in (pair for pair in RIVALS if set(pair) <= set(names)):
+            lead = over_heats([each[ours].share - each[theirs].share for each in estimates])
+            leads[f"{title[ours]} against {title[theirs]}"].append(str(lead).replace("%", ""))
+        for name in names:
+            times[title[name]].append(spread([turn for heat in whole for turn in heat[name].turns[workload]]))
     heads = ["program's CPU, s", "CPU beside it, s", "program's MiB", "MiB beside it", "added start-up, ms"]
     parts = [
         "Time added to a step, with half of its 95% interval in points:",
         table(titles, shares),
+        *(["The difference in points, heat by heat:", table(titles, leads)] if leads else []),
         "A step's median and p99, in ms:",
         table(titles, times),
         "Over the whole run:",
-        table([*heads, "kernels and graphs", "records lost"], {name: costs(name, heats) for name in names}),
-        *(f"{CONTENDERS[name][0]} failed: {failure}" for name, failure in failures.items()),
+        table([*heads, "kernels and graphs", "records lost"], {title[name]: costs(name, heats) for name in names}),
+        *(f"{title[name]} failed: {failure}" for name, failure in failures.items()),
     ]
     return "\n\n".join(parts)

@@ -37,6 +37,14 @@ def test_heats_give_the_interval_and_add_up():
     assert "| `mode: continuous` |  |  | 1 |  | +1,200 | 30 |  |" in text
 
 
+def test_rivals_are_compared_within_each_heat():
+    def heat(baseline):
+        seconds = {"none": baseline, "floor": 1.2, "continuous": 1.2 + baseline / 50}
+        return {name: Result({"eager": [Turn(n, [s])]}) for n, (name, s) in enumerate(seconds.items())}
+
+    assert "| `mode: continuous` against floor: whole graphs | +2.0 ±0.0 |" in markdown([heat(0.9), heat(1), heat(1.1)])
+
+
 def test_series_are_summed_by_their_whole_name():
     page = '# HELP a_total a\na_total{k="x {y"} 2\na_total{k="z"} 1e3\na_more_total 7\nb 4\nb{gpu_estimated="true"} 9\n'
     assert sum_series(page, ("a", "b")) == 1006
