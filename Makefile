@@ -78,6 +78,8 @@ lint-generated:
 	@scripts/fetch.sh mdatagen
 	scripts/generate.sh --check
 
+# A cache that two checkouts share gives one the other's paths, and with them findings that it cannot filter.
+lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/golangci-lint
 lint-go:
 	@scripts/fetch.sh linters
 	for module in $(GO_MODULES); do (cd $$module && "$(TOOLS)/linters/bin/golangci-lint" run ./...) || exit; done
