@@ -11,6 +11,7 @@ namespace gpuspan::python {
 struct Functions {
   bool complete = true;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declared name
 #define GPUSPAN_FIND(name) const decltype(&::name) name = reinterpret_cast<decltype(&::name)>(Find(#name))
   GPUSPAN_FIND(Py_IncRef);
   GPUSPAN_FIND(Py_DecRef);

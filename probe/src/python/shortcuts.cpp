@@ -182,7 +182,9 @@ class Shortcuts {
 // For the Python SDK alone. Returns null, perhaps with no error set, if this Python cannot have them.
 extern "C" __attribute__((visibility("default"))) PyObject* gpuspan_python_shortcuts_v1(PyObject* settings) {
   auto* shortcuts = Shortcuts::Python().complete ? new (std::nothrow) Shortcuts(settings) : nullptr;
-  return shortcuts != nullptr ? shortcuts->Bind() : nullptr;
+  PyObject* functions = shortcuts != nullptr ? shortcuts->Bind() : nullptr;
+  if (functions == nullptr) delete shortcuts;
+  return functions;
 }
 
 }  // namespace gpuspan::python
