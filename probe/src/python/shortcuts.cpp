@@ -5,6 +5,7 @@
 #include <new>
 
 #include "gpuspan.h"
+#include "os/os.h"
 #include "python/interpreter.h"
 
 namespace gpuspan::python {
@@ -180,7 +181,7 @@ class Shortcuts {
 }  // namespace
 
 // For the Python SDK alone. Returns null, perhaps with no error set, if this Python cannot have them.
-extern "C" __attribute__((visibility("default"))) PyObject* gpuspan_python_shortcuts_v1(PyObject* settings) {
+GPUSPAN_EXPORT PyObject* gpuspan_python_shortcuts_v1(PyObject* settings) {
   auto* shortcuts = Shortcuts::Python().complete ? new (std::nothrow) Shortcuts(settings) : nullptr;
   PyObject* functions = shortcuts != nullptr ? shortcuts->Bind() : nullptr;
   if (functions == nullptr) delete shortcuts;
