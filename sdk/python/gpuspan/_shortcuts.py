@@ -6,7 +6,6 @@ probe/src/python/shortcuts.cpp is the other half. It reads private fields, and l
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -31,11 +30,12 @@ def take(module: Any) -> None:
     def follow_slowly() -> None:
         if not finalizing():
             _current.sync()
-            _vouch_for(lambda: variable.get()[span_key])
+            if isinstance(context := variable.get(), dict):
+                _vouch_for(context.get(span_key))
 
     def report_slowly(span: Any) -> None:
         _otel.report_end_slowly(span)
-        _vouch_for(lambda: span)
+        _vouch_for(span)
 
     settings = SimpleNamespace(
         none=None,
@@ -55,15 +55,13 @@ def take(module: Any) -> None:
     runtime.attach, runtime.detach, _otel.report_end = _current.probe.shortcuts(settings)
 
 
-def _vouch_for(find: Callable[[], Any]) -> None:
+def _vouch_for(span: Any) -> None:
+    kind = type(span)
     try:
-        span = find()
-        kind = type(span)
         if kind not in plain and kind.__module__ in _OWN_SPANS and _otel.knows_resource_of(span):
-            plain[kind] = False
             plain[kind] = _is_plain(span)
-    except Exception:  # there is no span, or its fields have moved
-        return
+    except Exception:  # its fields have moved
+        plain[kind] = False
 
 
 def _is_plain(span: Any) -> bool:
