@@ -60,8 +60,11 @@ func (j *Join) drain(now, orphanBefore, workBefore int64) (settled int64) {
 // applyEvents takes all threads' events in one order, since loans and ranges cross threads.
 func (j *Join) applyEvents(before int64) {
 	order, done, longTexts := j.sorter.order(j.events.times), 0, j.eventWeight > j.events.len()
-	for ; done < len(order) && j.events.times[order[done]] < before; done++ {
-		e := &j.events.records[order[done]]
+	for ; done < len(order); done++ {
+		e, time := j.events.get(order[done])
+		if time >= before {
+			break
+		}
 		j.eventWeight -= weight(e)
 		if j.scopes.apply(e); j.scopes.weight > maxHistoryFactor*j.limits.Records {
 			j.process.Gaps[OverLimit]++
@@ -70,20 +73,21 @@ func (j *Join) applyEvents(before int64) {
 		}
 	}
 	if j.events.remove(order[:done]); longTexts {
-		j.events.scrub()
+		j.events.records.scrub()
 	}
 }
 
 func (j *Join) resolveCalls(before int64) {
-	kept := j.calls[:0]
-	for i := range j.calls {
-		if c := &j.calls[i]; c.Start < before {
+	kept := 0
+	for i := range j.calls.len() {
+		if c := j.calls.at(i); c.Start < before {
 			j.resolve(c)
 		} else {
-			kept = append(kept, *c)
+			*j.calls.at(kept) = *c
+			kept++
 		}
 	}
-	j.calls = kept
+	j.calls.truncate(kept)
 }
 
 func (j *Join) resolve(c *activity.Call) {
@@ -139,7 +143,7 @@ func (j *Join) resolveNested(orphanBefore int64) {
 func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
 	order, done := j.sorter.order(j.held.times), 0
 	for excess := len(order) - j.limits.Records; done < len(order); done++ {
-		h, start := &j.held.records[order[done]], j.held.times[order[done]]
+		h, start := j.held.get(order[done])
 		l := j.launches.of(h)
 		if awaitsCall := l == nil && h.correlation != 0 && h.end >= orphanBefore; start >= before || awaitsCall {
 			if done >= excess {
@@ -156,7 +160,7 @@ func (j *Join) releaseWork(orphanBefore, before int64) (settled int64) {
 	settled = before
 	var found uint32
 	for i, start := range j.held.times {
-		h := &j.held.records[i]
+		h := j.held.records.at(i)
 		if found != 0 && h.correlation == found { // a graph's nodes share their call
 			continue
 		}

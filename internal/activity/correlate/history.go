@@ -22,7 +22,7 @@ func (h *history[T]) set(time int64, value T) {
 		h.changes[n-1].value = value
 		return
 	}
-	h.changes = append(h.changes, change[T]{time, value})
+	h.changes = append(withRoom(h.changes), change[T]{time, value})
 }
 
 // at returns the value at a time: zero before the first change.

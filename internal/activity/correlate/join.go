@@ -41,7 +41,7 @@ type Join struct {
 
 	// Records that await a marker.
 	events queue[activity.Event]
-	calls  []activity.Call
+	calls  list[activity.Call]
 	nested []activity.Call
 	held   queue[heldWork]
 	// eventWeight is that of the events.
@@ -131,9 +131,9 @@ func (j *Join) Call(c *activity.Call) {
 	if c.Nested {
 		j.nested = append(j.nested, *c)
 	} else {
-		j.calls = append(j.calls, *c)
+		*j.calls.push() = *c
 	}
-	j.heard(c.End, max(len(j.calls), len(j.nested)))
+	j.heard(c.End, max(j.calls.len(), len(j.nested)))
 }
 
 // Work implements activity.Sink.
@@ -217,7 +217,7 @@ func (j *Join) placeDrops() {
 
 // Held is how many calls, pieces of work and events have not reached the observer yet.
 func (j *Join) Held() uint64 {
-	return uint64(j.events.len() + len(j.calls) + len(j.nested) + j.held.len())
+	return uint64(j.events.len() + j.calls.len() + len(j.nested) + j.held.len())
 }
 
 // Close implements activity.Sink: all that is held goes to the observer.

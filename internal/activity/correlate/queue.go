@@ -7,26 +7,22 @@ import (
 	"slices"
 )
 
-// roomy is the size from which a table gives back what a burst made it take.
-const roomy = 1 << 17
-
 // A queue holds records until they can be passed on in order of time.
 type queue[T any] struct {
-	records []T
+	records list[T]
 	times   []int64
 }
 
-func (q *queue[T]) len() int { return len(q.records) }
+func (q *queue[T]) len() int { return len(q.times) }
 
 // push returns the place for a record, which must be filled whole.
 func (q *queue[T]) push(time int64) *T {
-	n := len(q.records)
-	q.records, q.times = slices.Grow(q.records, 1)[:n+1], append(q.times, time)
-	return &q.records[n]
+	q.times = append(withRoom(q.times), time)
+	return q.records.push()
 }
 
-// scrub lets go of all that removed records point to.
-func (q *queue[T]) scrub() { clear(q.records[len(q.records):cap(q.records)]) }
+// get returns the record at an index, and its time.
+func (q *queue[T]) get(i uint64) (*T, int64) { return q.records.at(int(i)), q.times[i] }
 
 // remove takes out the records at some indexes. The rest stay in order of arrival.
 func (q *queue[T]) remove(indexes []uint64) {
@@ -34,16 +30,15 @@ func (q *queue[T]) remove(indexes []uint64) {
 	for _, i := range indexes {
 		q.times[i] = gone
 	}
-	had, kept := len(q.records), 0
+	kept := 0
 	for i, time := range q.times {
 		if time != gone {
-			q.records[kept], q.times[kept] = q.records[i], time
+			*q.records.at(kept), q.times[kept] = *q.records.at(i), time
 			kept++
 		}
 	}
-	q.records, q.times = q.records[:kept], q.times[:kept]
-	if cap(q.records) >= roomy && had < cap(q.records)/8 {
-		q.records, q.times = append([]T(nil), q.records...), append([]int64(nil), q.times...)
+	if q.times = q.times[:kept]; q.records.truncate(kept) {
+		q.times = slices.Clone(q.times)
 	}
 }
 

@@ -1,0 +1,56 @@
+package correlate
+
+import "slices"
+
+const (
+	// listBlock makes blocks of calls, work and events that each nearly fill one of Go's sizes of allocation.
+	listBlock = 120
+	// roomy is the size from which a table gives back what a burst made it take.
+	roomy = 1 << 17
+)
+
+// A list grows by blocks, which it keeps for later. A slice would leave four times its size as garbage on its way up.
+type list[T any] struct {
+	blocks []*[listBlock]T
+	length int
+}
+
+func (l *list[T]) len() int { return l.length }
+
+func (l *list[T]) at(i int) *T { return &l.blocks[uint(i)/listBlock][uint(i)%listBlock] }
+
+// push returns the place for a value, which must be filled whole.
+func (l *list[T]) push() *T {
+	if l.length == len(l.blocks)*listBlock {
+		l.blocks = append(l.blocks, new([listBlock]T))
+	}
+	l.length++
+	return l.at(l.length - 1)
+}
+
+// truncate keeps so many values. It reports whether it gave memory back.
+func (l *list[T]) truncate(length int) (shrank bool) {
+	room := len(l.blocks) * listBlock
+	if shrank = room >= roomy && l.length < room/8; shrank {
+		l.blocks = slices.Clone(l.blocks[:l.length/listBlock+1])
+	}
+	l.length = length
+	return shrank
+}
+
+// scrub lets go of all that removed values point to.
+func (l *list[T]) scrub() {
+	from := l.length % listBlock
+	for _, block := range l.blocks[l.length/listBlock:] {
+		clear(block[from:])
+		from = 0
+	}
+}
+
+// withRoom doubles a full slice that must stay in one piece, until it is roomy. append would add only a quarter.
+func withRoom[T any](s []T) []T {
+	if len(s) == cap(s) && len(s) < roomy {
+		return slices.Grow(s, len(s))
+	}
+	return s
+}
