@@ -13,7 +13,10 @@ using cupti::Kind;
 
 cupti::Result ActivitySwitch::Register() const {
   // A flush retires each thread's buffer, but one that all threads share stays until it is full.
-  if (libraries_.cupti_version < cupti::kVersion12_3 || SetFlag(cupti::kPerThreadBuffers, true) != cupti::kSuccess) {
+  uint8_t on = 1;
+  size_t size = sizeof on;
+  if (libraries_.cupti_version < cupti::kVersion12_3 ||
+      cupti_.ActivitySetAttribute(cupti::kPerThreadBuffers, &size, &on) != cupti::kSuccess) {
     buffers::KeepSmall();
   }
   // Only where the probe is sure to hear of the host's profiler first.
@@ -25,13 +28,11 @@ cupti::Result ActivitySwitch::Register() const {
   return cupti::kSuccess;
 }
 
-cupti::Result ActivitySwitch::SetFlag(uint32_t attribute, bool on) const {
-  uint8_t value = on ? 1 : 0;
+void ActivitySwitch::PromiseZeroes(bool promise) const {
+  uint8_t value = promise ? 1 : 0;
   size_t size = sizeof value;
-  return cupti_.ActivitySetAttribute(attribute, &size, &value);
+  cupti_.ActivitySetAttribute(cupti::kZeroedBuffers, &size, &value);
 }
-
-void ActivitySwitch::PromiseZeroes(bool promise) const { SetFlag(cupti::kZeroedBuffers, promise); }
 
 void ActivitySwitch::HandOver(const gpuspan_shim& host) const {
   PromiseZeroes(false);

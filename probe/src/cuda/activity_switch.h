@@ -37,7 +37,6 @@ class ActivitySwitch {
   uint64_t TakeDropped() const;
 
  private:
-  cupti::Result SetFlag(uint32_t attribute, bool on) const;
   void EnableCalls(cupti::Domain domain, cupti::Kind kind);
 
   const Libraries& libraries_;

@@ -97,12 +97,12 @@ Slot* Take(Pool& from, Slot* its_slots) {
 Slot* Find(const uint8_t* buffer, size_t size) {
   if (pool.Holds(buffer)) return &slots[pool.Index(buffer)];
   if (large_pool.Holds(buffer)) return &large_slots[large_pool.Index(buffer)];
-  const bool large = size == kLargeFactor * kSmallSize;
-  if (!from_malloc || (!large && size != kSmallSize)) return nullptr;
-  Slot* begin = large ? large_slots : slots;
-  Slot* end = begin + (large ? large_pool.Touched() : pool.Touched());
-  Slot* found = std::find_if(begin, end, [&](const Slot& slot) { return slot.handout != 0 && slot.buffer == buffer; });
-  return found != end ? found : nullptr;
+  if (!from_malloc) return nullptr;
+  Slot* found = nullptr;
+  ForEachSlot([&](Slot& slot) {
+    if (slot.handout != 0 && slot.buffer == buffer && Size(slot) == size) found = &slot;
+  });
+  return found;
 }
 
 void Free(Slot& slot) {

@@ -42,7 +42,7 @@ cupti::Result Subscription::Take(const Settings& settings) {
   // The switch counts the calls under way, so it must have seen them all.
   switches_ = first && settings.graphs() != Graphs::kNodes;
   nests_ = false;
-  watches_all_ = false;
+  watched_ = {};
 
   const auto enable = [this](uint32_t id) { cupti_.EnableCallback(1, subscriber_, Domain::kResource, id); };
   enable(cupti::kModuleLoaded);
@@ -66,26 +66,31 @@ bool Subscription::Needs(const CallTable::Function& function) const {
          ((switches_ || finalizes_) && function.graph_use != GraphUse::kNone);
 }
 
+// A callback slows its call, and the questions are most of all calls.
+bool Subscription::Wants(Watched watched, Domain domain, const CallTable::Function& function) const {
+  return watched.all || (watched.nested && !function.asks) || (domain == Domain::kDriver && Needs(function));
+}
+
 // One by one, so that those that stay on miss no call.
-void Subscription::Watch(bool all, bool nests) {
-  const bool had_all = std::exchange(watches_all_, all);
-  const bool had_nests = nests_.exchange(nests);
+void Subscription::Watch(bool Watched::* which, bool on) {
+  const Watched before = watched_;
+  if (std::exchange(watched_.*which, on) == on) return;
   for (const Domain domain : {Domain::kRuntime, Domain::kDriver}) {
     const auto& functions = calls_.Of(domain);
     for (uint32_t id = 0; id < functions.size(); id++) {
       const CallTable::Function& function = functions[id];
-      if (function.name.empty() || (domain == Domain::kDriver && Needs(function))) continue;
-      // A callback slows its call, and the questions are most of all calls.
-      const bool had = had_all || (had_nests && !function.asks);
-      const bool wanted = all || (nests && !function.asks);
-      if (wanted != had) cupti_.EnableCallback(wanted ? 1 : 0, subscriber_, domain, id);
+      if (function.name.empty() || Wants(before, domain, function) == Wants(watched_, domain, function)) continue;
+      cupti_.EnableCallback(on ? 1 : 0, subscriber_, domain, id);
     }
   }
 }
 
-void Subscription::Nest(bool on) { Watch(watches_all_, on); }
+void Subscription::Nest(bool on) {
+  nests_ = on;
+  Watch(&Watched::nested, on);
+}
 
-void Subscription::WatchAll(bool on) { Watch(on, nests_); }
+void Subscription::WatchAll(bool on) { Watch(&Watched::all, on); }
 
 uint32_t Subscription::NextCorrelation() {
   int count = 0;

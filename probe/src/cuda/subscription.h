@@ -41,9 +41,15 @@ class Subscription {
   uint32_t NextCorrelation();
 
  private:
+  // The calls that have callbacks, beyond those that always need them.
+  struct Watched {
+    bool all = false, nested = false;
+  };
+
   static void Dispatch(void* self, cupti::Domain domain, uint32_t id, const void* data);
   bool Needs(const CallTable::Function& function) const;
-  void Watch(bool all, bool nests);
+  bool Wants(Watched watched, cupti::Domain domain, const CallTable::Function& function) const;
+  void Watch(bool Watched::* which, bool on);
   void OnCall(cupti::Domain domain, uint32_t id, const cupti::CallData& call);
   void OnResource(uint32_t id, const cupti::ResourceData& resource) const;
   void OnNode(uint32_t id, const cupti::GraphData& graph) const;
@@ -54,7 +60,7 @@ class Subscription {
   const Driven driven_;
   cupti::Subscriber subscriber_ = nullptr;
   std::atomic<bool> by_node_{false}, profiles_{false}, switches_{false}, finalizes_{false}, nests_{false};
-  bool watches_all_ = false;
+  Watched watched_;
   std::atomic<pthread_t> asking_{0};
   uint32_t answer_ = 0;
 };
