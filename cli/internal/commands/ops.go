@@ -12,6 +12,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/analysis/kernelstats"
 	"github.com/gpuspan/gpuspan/internal/analysis/ops"
+	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/arch"
 	"github.com/gpuspan/gpuspan/internal/terminal"
 )
@@ -141,11 +142,13 @@ func (f *selectionFlags) readSelected(
 		return nil, err
 	}
 	runs, keeps := job.Runs(&selection.Selection), map[*correlate.Process]ops.Keep{}
+	var inStep func(*steps.Step) bool
 	if f.steady {
 		warnOfNoSteps(cmd, runs)
+		inStep = (*steps.Step).Usual // shapes that vary are known only in the steps that took them
 	}
 	for _, run := range runs {
-		keeps[run.Process] = run.Keeps(f.steady)
+		keeps[run.Process] = run.Keeps(inStep)
 	}
 	return func(p *correlate.Process) ops.Keep { return keeps[p] }, nil
 }

@@ -119,6 +119,9 @@ func describeSteps(r *report.Report) string {
 	if outliers := len(outliersOf(r)); outliers > 0 {
 		counts = append(counts, terminal.Count(int64(outliers), "outlier"))
 	}
+	if shaped := r.WithShapes().Count; shaped > 0 {
+		counts = append(counts, fmt.Sprintf("%d that took shapes", shaped))
+	}
 	source := map[steps.Source]string{
 		steps.FromRegions: "the regions named step", steps.FromProfiler: "ProfilerStep", steps.FromOptimizer: "Optimizer.step",
 		steps.FromModules: "XLA's " + subject(r.Module), steps.FromPeriod: "the launches' period",

@@ -40,10 +40,11 @@ type reportInfo struct {
 }
 
 type stepInfo struct {
-	Start  int64          `json:"start"`
-	End    int64          `json:"end"`
-	Parts  measure.Budget `json:"parts"`
-	Warmup bool           `json:"warmup,omitempty"`
+	Start      int64          `json:"start"`
+	End        int64          `json:"end"`
+	Parts      measure.Budget `json:"parts"`
+	Warmup     bool           `json:"warmup,omitempty"`
+	TookShapes bool           `json:"took_shapes,omitempty"`
 	// Cause and Holder are set for an outlier.
 	Cause  string `json:"cause,omitempty"`
 	Holder string `json:"holder,omitempty"`
@@ -105,7 +106,7 @@ func (v *Viewer) describeReport(r *report.Report) reportInfo {
 	offset := v.offsetOf(p)
 	for i := range r.Steps {
 		s := &r.Steps[i]
-		info.Steps[i] = stepInfo{Start: s.Start + offset, End: s.End + offset, Parts: s.Budget, Warmup: s.Warmup}
+		info.Steps[i] = stepInfo{Start: s.Start + offset, End: s.End + offset, Parts: s.Budget, Warmup: s.Warmup, TookShapes: s.TookShapes}
 		if s.Outlier {
 			info.Steps[i].Cause, info.Steps[i].Holder = s.Cause.String(), s.Holder.Name
 		}

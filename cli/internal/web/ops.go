@@ -6,6 +6,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 
 	"github.com/gpuspan/gpuspan/internal/analysis/ops"
+	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 	"github.com/gpuspan/gpuspan/internal/arch"
 )
@@ -33,7 +34,7 @@ func (v *Viewer) opRows(onlySteady bool) []ops.Row {
 	keeps := map[*correlate.Process]ops.Keep{}
 	for _, r := range v.reports() {
 		if onlySteady {
-			keeps[r.Process] = r.Keeps(true)
+			keeps[r.Process] = r.Keeps((*steps.Step).Usual)
 		}
 	}
 	var table ops.Table

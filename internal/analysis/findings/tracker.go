@@ -121,6 +121,13 @@ func (g *gpu) compute(w *correlate.Work, e *Evidence, c *cell) {
 	e.pageable.computed = true
 }
 
+// Site lets some Evidence name the shapes of a launch whose time it is not charged.
+func (t *Tracker) Site(w *correlate.Work, e *Evidence) {
+	if c := t.cell(w, e); c != nil {
+		c.sites.add(w.Site, w.End-w.Start)
+	}
+}
+
 // Profiled charges a launch's counters to some Evidence, which may be nil. Its times are not used.
 func (t *Tracker) Profiled(w *correlate.Work, e *Evidence) {
 	if e == nil {

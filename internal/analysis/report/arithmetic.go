@@ -6,6 +6,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/analysis/ops"
+	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/measure"
 )
 
@@ -23,7 +24,11 @@ type Arithmetic struct {
 // arithmeticOf returns nil if no op's FLOPs are known, or if only a sample of the work was traced.
 func (r *Report) arithmeticOf(log *ops.Log) *Arithmetic {
 	var table ops.Table
-	table.Add(log, r.Keeps(r.Steady.Count > 0))
+	var inStep func(*steps.Step) bool
+	if r.Steady.Count > 0 {
+		inStep = (*steps.Step).Steady
+	}
+	table.Add(log, r.Keeps(inStep))
 	known := ops.ThroughputOf(table.Rows())
 	time := float64(r.Usage.Budget.Total())
 	if known.FLOPs == 0 || time == 0 || r.Process.Mode == activity.ModeSampled || r.Process.SamplesGraphs {
@@ -31,13 +36,13 @@ func (r *Report) arithmeticOf(log *ops.Log) *Arithmetic {
 	}
 	var all kernelTime
 	r.ShowWork(r.Steady.Count > 0, func(*correlate.Process, []activity.Interval) correlate.Observer { return &all })
-	steps := float64(max(r.Steady.Count, 1))
+	count := float64(max(r.Steady.Count, 1))
 	a := &Arithmetic{
-		FLOPs: int64(known.FLOPs / steps), TeraFLOPs: rounded(known.FLOPs / steps / time / 1e3),
+		FLOPs: int64(known.FLOPs / count), TeraFLOPs: rounded(known.FLOPs / count / time / 1e3),
 		KnownPercent: rounded(min(100, 100*float64(known.GPU)/float64(max(all.time, 1)))),
 	}
 	if known.PeakTime.Known {
-		a.PeakPercent = new(rounded(100 * known.PeakTime.Value / steps / time / float64(max(len(all.devices), 1))))
+		a.PeakPercent = new(rounded(100 * known.PeakTime.Value / count / time / float64(max(len(all.devices), 1))))
 	}
 	return a
 }

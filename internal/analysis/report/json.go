@@ -31,12 +31,13 @@ type reportJSON struct {
 }
 
 type stepJSON struct {
-	Start    int64 `json:"start_ns"`
-	Duration int64 `json:"duration_ns"`
-	Warmup   bool  `json:"warmup"`
-	Outlier  bool  `json:"outlier"`
-	Cause    any   `json:"cause"`
-	Holder   any   `json:"cause_name"`
+	Start      int64 `json:"start_ns"`
+	Duration   int64 `json:"duration_ns"`
+	Warmup     bool  `json:"warmup"`
+	Outlier    bool  `json:"outlier"`
+	TookShapes bool  `json:"took_shapes"`
+	Cause      any   `json:"cause"`
+	Holder     any   `json:"cause_name"`
 }
 
 type stepTimeJSON struct {
@@ -92,7 +93,7 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 
 func describeStep(s *steps.Step, wallOffset int64) stepJSON {
 	return stepJSON{
-		Start: s.Start + wallOffset, Duration: s.Duration(), Warmup: s.Warmup, Outlier: s.Outlier,
+		Start: s.Start + wallOffset, Duration: s.Duration(), Warmup: s.Warmup, Outlier: s.Outlier, TookShapes: s.TookShapes,
 		Cause:  measure.KnownIf(s.Cause.String(), s.Outlier).OrNil(),
 		Holder: measure.KnownIf(s.Holder.Name, s.Holder.Name != "").OrNil(),
 	}

@@ -14,7 +14,8 @@ const noteworthy = 0.05
 // Notes say what its numbers leave out, or cannot tell. They hold none of the program's own text.
 func (r *Report) Notes() (notes []string) {
 	for _, note := range [...]func() string{
-		r.noteOnSharing, r.noteOnFewSteps, r.noteOnKinds, r.noteOnLeftOut, r.noteOnOutside, r.noteOnUnknown, r.noteOnGraphs, r.noteOnGPUs,
+		r.noteOnSharing, r.noteOnFewSteps, r.noteOnKinds, r.noteOnLeftOut, r.noteOnShapes,
+		r.noteOnOutside, r.noteOnUnknown, r.noteOnGraphs, r.noteOnGPUs,
 	} {
 		if text := note(); text != "" {
 			notes = append(notes, text)
@@ -68,6 +69,15 @@ func (r *Report) noteOnLeftOut() string {
 		why = "counters were read, or tracing was paused"
 	}
 	return fmt.Sprintf("It leaves out %s in which %s.", terminal.Count(int64(r.LeftOut), "step"), why)
+}
+
+func (r *Report) noteOnShapes() string {
+	shaped := r.WithShapes()
+	if shaped.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("It leaves out %s in which ops' shapes were taken, since that slows the host. Their median was %s.",
+		terminal.Count(int64(shaped.Count), "step"), terminal.Duration(shaped.Median))
 }
 
 func (r *Report) noteOnOutside() string {

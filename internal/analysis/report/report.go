@@ -73,6 +73,9 @@ func (r *Report) judge(isJudged func(*steps.Step) bool, judged *steps.Figures) {
 			tracker.Work(p.Work, p.Gap, &evidence)
 		default:
 			tracker.Work(p.Work, p.Gap, nil)
+			if p.Step != nil && p.Step.TookShapes {
+				tracker.Site(p.Work, &evidence)
+			}
 		}
 	})
 

@@ -59,7 +59,7 @@ func TestThePublicFields(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &fields))
 	for field, want := range map[string]string{
 		"rank": `null`, "pid": `42`, "step_source": `"region"`, "steps_left_out": `0`, "bound": `"input"`, "shared_gpu": `null`,
-		"steps":       `[{"start_ns":1800000000002004000,"duration_ns":40004000,"warmup":false,"outlier":false,"cause":null,"cause_name":null}]`,
+		"steps":       `[{"start_ns":1800000000002004000,"duration_ns":40004000,"warmup":false,"outlier":false,"took_shapes":false,"cause":null,"cause_name":null}]`,
 		"step_ns":     `{"mean":40004000,"median":40004000,"p99":40004000}`,
 		"budget_ns":   `{"compute":10000000,"communication":0,"copy":0,"input":30000000,"sync":0,"launch":4000,"load":0,"host":0,"unknown":0}`,
 		"top_kernels": `[{"kernel":"work","occurrences":1,"total_ns":10000000}]`,
@@ -181,4 +181,27 @@ func TestAChangeInTheStepIsHeldAgainstItsNoise(t *testing.T) {
 	// Each run's steps deviate by 1.054 ms, so the difference has a standard error of 0.471 ms. Student's factor is 2.262.
 	assert.InEpsilon(t, 1.066e6, small.Noise.Value, 0.01)
 	assert.Equal(t, []any{ms / 2, true, 3 * ms, false}, []any{small.Added, small.IsWithinNoise(), large.Added, large.IsWithinNoise()})
+}
+
+func TestStepsThatTookShapesAreNotTimedButStillNameTheSizes(t *testing.T) {
+	r := reportOf(func(p *at.Program) {
+		for step := range 12 {
+			p.Site = nil
+			p.InRegion("step", func() {
+				if step < 4 {
+					p.Site = &activity.Site{Op: "aten::mm", Inputs: "float16[4096,768] float16[768,50257]"}
+					p.Host += 900 * us
+				}
+				p.InOp("aten::mm", func() { p.RunNamed("cutlass_75_tensorop_f16_s1688gemm_f16_256x128_32x2_tn_align1", 10*ms) })
+				p.Synchronize()
+			})
+		}
+	})
+	assert.Equal(t, 8, r.Steady.Count)
+	assert.Equal(t, 10*ms+4*us, r.Steady.Mean)
+	assert.Equal(t, []string{"It leaves out 4 steps in which ops' shapes were taken, since that slows the host. Their median was 10.9 ms."}, r.Notes())
+	assert.EqualValues(t, 8, r.TopKernels()[0].Occurrences)
+	require.Len(t, r.Findings, 1)
+	assert.Equal(t, 8, r.Findings[0].Steps)
+	assert.Equal(t, []string{"4096x768@768x50257"}, r.Findings[0].Products)
 }

@@ -54,7 +54,7 @@ func sharingOf(run *steps.Run, all []*steps.Log) (s Sharing) {
 func workingTime(run *steps.Run) *measure.Union {
 	var working measure.Union
 	for i := range run.Steps {
-		if s := &run.Steps[i]; s.Steady() || s.Outlier && s.Cause != measure.PartHost {
+		if s := &run.Steps[i]; s.Usual() || s.Outlier && s.Cause != measure.PartHost {
 			working.Add(s.Start, s.End)
 		}
 	}

@@ -65,6 +65,7 @@ func (r *Run) account() {
 		lastCall = work.correlation
 		launchedIn.Tracing += gap.Tracing
 		launchedIn.Fingerprint += label.shapePrint
+		launchedIn.hasShapes = launchedIn.hasShapes || label.tookShapes()
 	})
 	a.takeBusyTime(math.MaxInt64)
 

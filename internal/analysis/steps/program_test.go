@@ -41,7 +41,7 @@ func stepsOf(durations ...int64) *program {
 	return p
 }
 
-// roles gives a letter for each step: w for warm-up, o for an outlier, and a dot for a steady one.
+// roles gives a letter for each step: w for warm-up, o for an outlier, s for one that took shapes, and a dot for a steady one.
 func roles(r *steps.Run) (letters string) {
 	for _, s := range r.Steps {
 		switch {
@@ -49,6 +49,8 @@ func roles(r *steps.Run) (letters string) {
 			letters += "w"
 		case s.Outlier:
 			letters += "o"
+		case s.TookShapes:
+			letters += "s"
 		default:
 			letters += "."
 		}

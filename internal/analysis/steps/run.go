@@ -51,6 +51,8 @@ type Step struct {
 	measure.ClockedStep
 	Usage
 	Warmup, Outlier bool
+	// TookShapes marks a step that would be steady, but that is left out because the probe took its ops' shapes, which slows the host.
+	TookShapes bool
 	// Cause is the part by which an Outlier most exceeds the steady steps, and Holder what held the host then, if anything did.
 	Cause  measure.Part
 	Holder idle.Holder
@@ -59,13 +61,18 @@ type Step struct {
 	Fingerprint uint64
 	// longest is its longest charge to the host or to loading.
 	longest idle.Charge
+	// hasShapes means that the shapes of some op were recorded while it was launched.
+	hasShapes bool
 }
 
 // Duration is its length. Where only some regions are selected, it is that of their part.
 func (s *Step) Duration() int64 { return s.Budget.Total() }
 
-// Steady reports whether it is neither warm-up nor an outlier.
-func (s *Step) Steady() bool { return !s.Warmup && !s.Outlier }
+// Usual reports whether it is neither warm-up nor an outlier.
+func (s *Step) Usual() bool { return !s.Warmup && !s.Outlier }
+
+// Steady reports whether it is a usual step that ran at the program's own pace.
+func (s *Step) Steady() bool { return s.Usual() && !s.TookShapes }
 
 // Divide finds the steps of the selected work, once the process has been read.
 func (l *Log) Divide(selection *Selection) *Run {
@@ -82,6 +89,7 @@ func (l *Log) Divide(selection *Selection) *Run {
 		r.Source, r.Module = "", ""
 	}
 	classify(r.Steps, l.marks.phases)
+	leaveOutShapes(r.Steps)
 	return r
 }
 

@@ -12,6 +12,8 @@ type Program struct {
 	Host, GPU int64
 	// Caller is the thread that makes its calls and ranges.
 	Caller uint32
+	// Site is that of its calls. It may be nil.
+	Site *activity.Site
 
 	depth uint32
 }
@@ -33,7 +35,7 @@ func Shape(name string, opcodes ...uint16) *activity.Shape {
 // CallFor makes a call that takes some time.
 func (p *Program) CallFor(function string, duration int64) *activity.Call {
 	c := p.NewCall(function, p.Caller, p.Host, p.Host+duration)
-	p.Host = c.End
+	p.Host, c.Site = c.End, p.Site
 	p.Call(c)
 	return c
 }

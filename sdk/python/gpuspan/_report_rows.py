@@ -10,6 +10,7 @@ class Step(TypedDict):
     duration_ns: int
     warmup: bool
     outlier: bool
+    took_shapes: bool
     cause: str | None
     cause_name: str | None
 

@@ -86,9 +86,10 @@ function around(start, end) {
  */
 function typicalStep(report, extent) {
   let [typical, least] = [-1, Infinity];
-  report?.steps.forEach(({ start, end, warmup, cause }, place) => {
+  report?.steps.forEach(({ start, end, warmup, cause, took_shapes }, place) => {
     const distance = Math.abs(end - start - Number(report.median_ns));
-    if (!warmup && !cause && start >= 0 && end <= extent && distance < least) [typical, least] = [place, distance];
+    const isSteady = !warmup && !cause && !took_shapes;
+    if (isSteady && start >= 0 && end <= extent && distance < least) [typical, least] = [place, distance];
   });
   return typical;
 }

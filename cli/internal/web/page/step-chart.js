@@ -20,7 +20,11 @@ const [ABOVE, BELOW] = [14, 6];
 export const lengthOf = ({ start, end }) => end - start;
 
 /** @param {Step} step */
-export const kindOf = ({ warmup, cause }) => (warmup ? "warm-up" : cause ? "an outlier" : "steady");
+export function kindOf({ warmup, cause, took_shapes }) {
+  if (warmup) return "warm-up";
+  if (cause) return "an outlier";
+  return took_shapes ? "left out, since shapes were taken" : "steady";
+}
 
 /**
  * Returns the place of each bar's step. Where several steps share a bar, that is the longest.
@@ -99,7 +103,7 @@ export class StepChart {
       const [left, right] = [bar, bar + 1].map((edge) => Math.round(edge * this.#width));
       const scale = (room * heightOf(lengths[bar], knee, longest)) / Math.max(1, lengths[bar]);
       let bottom = floor;
-      c.globalAlpha = steps[place].warmup ? 0.4 : 1;
+      c.globalAlpha = steps[place].warmup || steps[place].took_shapes ? 0.4 : 1;
       steps[place].parts.forEach((time, part) => {
         c.fillStyle = partColor(this.store.digest.parts[part]);
         c.fillRect(left, (bottom -= time * scale), right - left - gap, time * scale);

@@ -101,7 +101,10 @@
  */
 
 /** @typedef {Finding & {first_advice: string}} Change */
-/** @typedef {{start: number, end: number, parts: number[], warmup?: boolean, cause?: string, holder?: string}} Step */
+/**
+ * @typedef {{start: number, end: number, parts: number[], warmup?: boolean, took_shapes?: boolean, cause?: string,
+ *   holder?: string}} Step
+ */
 
 /**
  * @typedef {object} Report
