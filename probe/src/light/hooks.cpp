@@ -5,6 +5,7 @@
 #include <array>
 
 #include "light/api.h"
+#include "light/destruction.h"
 
 namespace gpuspan::light {
 namespace {
@@ -14,43 +15,15 @@ using wire::Type;
 // Marks, by a hash of its id, each range that only one thread has had open. Its end then concerns no other.
 std::array<std::atomic<uint64_t>, 1024> sole_threads;
 
-// Runs a call that may destroy the contexts that match. No twin is made meanwhile.
-void AroundDestruction(Timer& timer, const std::function<bool(const Context&)>& matches,
-                       const std::function<bool()>& destroy) {
-  sampled::Graphs* graphs = timer.sampler != nullptr ? &timer.sampler->graphs() : nullptr;
-  std::unique_lock<std::recursive_mutex> no_twins;
-  if (graphs != nullptr) no_twins = std::unique_lock(graphs->making());
+int OnDestruction(Timer& timer, const gpuspan_wrapped& wrapped, void* const* arguments) {
   timer.intervals.CloseEvery();
-  timer.timings.AroundDestruction(matches, destroy);
-  if (graphs != nullptr) graphs->ForgetDestroyed();
-}
-
-int DestroyContext(Timer& timer, void* handle, const gpuspan_wrapped& wrapped, void* const* arguments) {
-  int result = kSuccess;
-  const auto destroy = [&] {
-    result = gpuspan_pass_on(&wrapped, arguments);
-    return result == kSuccess;
-  };
-  AroundDestruction(timer, [&](const Context& context) { return context.handle == handle; }, std::ref(destroy));
-  return result;
-}
-
-// Libraries retain and release the primary context all the time, and only the last release destroys it.
-int LetDeviceGo(Timer& timer, const gpuspan_wrapped& wrapped, void* const* arguments) {
-  const auto device = static_cast<int>(reinterpret_cast<uintptr_t>(arguments[0]));
-  int result = kSuccess;
-  const auto destroy = [&] {
-    result = gpuspan_pass_on(&wrapped, arguments);
-    unsigned flags = 0;
-    int active = 0;
-    api.DevicePrimaryCtxGetState(device, &flags, &active);
-    return active == 0 || wrapped.role == gpuspan_resets_device;
-  };
-  AroundDestruction(timer, [&](const Context& context) { return context.device == device; }, std::ref(destroy));
-  return result;
+  sampled::Graphs* graphs = timer.sampler != nullptr ? &timer.sampler->graphs() : nullptr;
+  const auto call = [&] { return gpuspan_pass_on(&wrapped, arguments); };
+  return AroundDestruction(wrapped, arguments, timer.timings, graphs, call);
 }
 
 int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* arguments) {
+  if (MayDestroyContext(wrapped->role)) return OnDestruction(*timer, *wrapped, arguments);
   OpenIntervals& intervals = timer->intervals;
   switch (wrapped->role) {
     case gpuspan_begins_capture: {
@@ -76,16 +49,6 @@ int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* argum
     case gpuspan_destroys_graph:
       timer->timings.ForgetGraph(arguments[0]);
       break;
-    case gpuspan_destroys_context:
-      return DestroyContext(*timer, arguments[0], *wrapped, arguments);
-    case gpuspan_destroys_green_context: {
-      void* handle = nullptr;
-      if (api.CtxFromGreenCtx != nullptr) api.CtxFromGreenCtx(&handle, arguments[0]);
-      return DestroyContext(*timer, handle, *wrapped, arguments);
-    }
-    case gpuspan_releases_device:
-    case gpuspan_resets_device:
-      return LetDeviceGo(*timer, *wrapped, arguments);
     default:
       break;
   }

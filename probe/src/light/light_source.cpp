@@ -1,11 +1,8 @@
 #include "light/light_source.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
 #include "light/api.h"
-#include "os/imports.h"
 #include "os/os.h"
 
 namespace gpuspan {
@@ -19,35 +16,17 @@ constexpr uint64_t kExitPatience = 20 * kMillisecond;
 constexpr uint64_t kUnfinishedAge = 500 * kMillisecond;
 constexpr size_t kMaxUnfinished = 16;
 
-gpuspan_shim_driver* FindShim() {
-  return static_cast<gpuspan_shim_driver*>(dlsym(RTLD_DEFAULT, GPUSPAN_DRIVER_SYMBOL));
-}
-
 }  // namespace
-
-void LightSource::Decline() {
-  if (gpuspan_shim_driver* shim = FindShim()) __atomic_store_n(&shim->declined, 1, __ATOMIC_SEQ_CST);
-}
 
 std::string LightSource::Start() {
   mode_ = parts_.settings.mode() == Mode::kSampled ? "mode sampled" : "mode light";
-  shim_ = FindShim();
-  if (shim_ == nullptr || parts_.libraries.shim == nullptr) {
-    return mode_ +
-           " sees launches through libgpuspan_shim.so; put this release's in LD_PRELOAD, "
-           "or use another mode";
-  }
-  if (!parts_.libraries.shim_sees_dlsym) {
-    return mode_ +
-           " sees launches through dlsym, which another library has wrapped first; "
-           "put libgpuspan_shim.so first in LD_PRELOAD, or use another mode";
-  }
+  if (const std::string problem = wrappers_.Find(); !problem.empty()) return mode_ + problem;
   if (const char* missing = light::BindApi(*parts_.libraries.shim)) {
     return std::string("the NVIDIA driver lacks ") + missing + "; install release 525 or later";
   }
   MakeTimer();
   if (std::string problem = WrapAll(); !problem.empty()) return problem;
-  return light::Hook(*timer_, *shim_) ? "" : "out of memory, or of keys for thread-local data";
+  return light::Hook(*timer_, wrappers_.shim()) ? "" : "out of memory, or of keys for thread-local data";
 }
 
 void LightSource::MakeTimer() {
@@ -62,33 +41,14 @@ void LightSource::MakeTimer() {
   timer_ = new light::Timer(samples);
   if (!samples) return;
   timer_->sampler =
-      std::make_unique<sampled::Sampler>(timer_->timings, *parts_.libraries.shim, *shim_, settings.share());
+      std::make_unique<sampled::Sampler>(timer_->timings, *parts_.libraries.shim, wrappers_.shim(), settings.share());
   logs_.emplace(encoder_, *timer_->sampler);
 }
 
-// A stream or context that is destroyed unseen would crash the next event, so every way to the driver must be wrapped.
 std::string LightSource::WrapAll() {
-  // A file that is linked with libcuda calls it with no look-up that the shim could see.
-  const auto linked = [](const LoadedFile& file) { return file.Needs("libcuda.so"); };
-  size_t graph_changers = 0;
-  const auto wrapper = [&](const char* symbol, void* handle) -> void* {
-    if (gpuspan_may_change_graph(symbol) != 0) graph_changers++;
-    if (shim_->wraps(symbol) == 0) {
-      if (gpuspan_may_change_graph(symbol) != 0) __atomic_store_n(&shim_->missed_graph_change, 1, __ATOMIC_SEQ_CST);
-      return nullptr;
-    }
-    return shim_->wrapper(symbol, parts_.libraries.ResolveImport(handle, symbol));
-  };
-  if (const uint64_t loads = LoadCount(); loads != loads_) {
-    loads_ = loads;
-    const std::vector<std::string> failed = RedirectImports(linked, wrapper);
-    if (!failed.empty()) return mode_ + " cannot redirect the driver calls of " + failed[0] + "; use another mode";
-    if (timer_->sampler != nullptr) timer_->sampler->NoteWrapped(loads, graph_changers);
-  }
-  if (__atomic_load_n(&shim_->exhausted, __ATOMIC_SEQ_CST) != 0) {
-    return mode_ + " has run out of wrappers for the driver's functions; use another mode";
-  }
-  return {};
+  sampled::Sampler* sampler = timer_->sampler.get();
+  const std::string problem = wrappers_.WrapNewFiles(sampler != nullptr ? &sampler->graph_calls() : nullptr);
+  return problem.empty() ? problem : mode_ + problem;
 }
 
 void LightSource::Repeat() {

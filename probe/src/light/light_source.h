@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "light/hooks.h"
+#include "light/wrappers.h"
 #include "sampled/log_writer.h"
 #include "source.h"
 
@@ -16,9 +17,6 @@ namespace gpuspan {
 class LightSource : public Source {
  public:
   explicit LightSource(Parts parts) : parts_(std::move(parts)) {}
-
-  // In any other mode: the shim hands out no more wrappers.
-  static void Decline();
 
   std::string Start() override;
   void Stop() override { light::Unhook(); }
@@ -35,13 +33,12 @@ class LightSource : public Source {
 
   Parts parts_;
   Encoder& encoder_ = parts_.encoder;
-  gpuspan_shim_driver* shim_ = nullptr;
+  light::Wrappers wrappers_{parts_.libraries};
   light::Timer* timer_ = nullptr;
   std::optional<sampled::LogWriter> logs_;  // in `mode: sampled`
   std::string mode_;                        // as messages name it
   std::string shortfall_;                   // why `sampled` is only `light`
-  uint64_t loads_ = 0;
-  std::string stopped_;  // why, if it has
+  std::string stopped_;                     // why, if it has
 };
 
 }  // namespace gpuspan

@@ -12,6 +12,9 @@ namespace gpuspan::sampled {
 // The grid, the block and the dynamic shared memory of a launch.
 using Dimensions = std::array<uint32_t, 7>;
 
+// The upper half of a 32-bit argument's word is undefined.
+inline uint32_t Low(void* word) { return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(word)); }
+
 constexpr int kStaticSharedMemory = 1;
 constexpr int kRegisters = 4;
 constexpr unsigned kMappedForDevice = 2;

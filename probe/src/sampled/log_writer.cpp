@@ -31,14 +31,7 @@ void LogWriter::WriteNotices() {
     notices_.Add("kernels outside graphs are counted but not timed, since CUDA_LAUNCH_BLOCKING is set");
   }
   if (sampler_.has_yielded()) notices_.Add("kernels are counted but not timed while another profiler runs");
-  if (sampler_.graphs().short_of_room()) {
-    notices_.Add("the kernels of some CUDA graphs are counted but not timed, to keep within the bound on memory");
-  }
-  if (sampler_.MayMissGraphChanges()) {
-    notices_.Add(
-        "kernels inside CUDA graphs are not timed, and their counts may be out of date, since the program can "
-        "change a graph by a function that gpuspan does not know; use a newer gpuspan");
-  }
+  sampler_.graph_calls().AddNotices(notices_);
   notices_.WriteNew(encoder_);
 }
 

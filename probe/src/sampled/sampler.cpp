@@ -6,7 +6,6 @@
 
 #include "code/cubin.h"
 #include "light/api.h"
-#include "os/imports.h"
 #include "os/os.h"
 
 namespace gpuspan::sampled {
@@ -19,9 +18,6 @@ constexpr size_t kMaxSpareEntries = 2048;
 
 // Empty kernels for each turn of calibration.
 constexpr size_t kEmptyKernels = 2;
-
-// The upper half of a 32-bit argument's word is undefined.
-uint32_t Low(void* word) { return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(word)); }
 
 const LaunchConfig* ConfigOf(const gpuspan_wrapped& wrapped, void* const* arguments) {
   return wrapped.stream == gpuspan_configured_stream ? static_cast<const LaunchConfig*>(arguments[0]) : nullptr;
@@ -77,9 +73,9 @@ Sampler::Sampler(light::Timings& timings, const gpuspan_shim& shim, const gpuspa
     : schedule_(share),
       timings_(timings),
       shim_(shim),
-      wrappers_(wrappers),
       launches_block_(light::LaunchesBlock()),
       is_under_nsight_(IsUnderNsightSystems()),
+      graph_calls_(timings, table_, schedule_, wrappers),
       detail_(share) {
   code_.MissedModules();  // only plain cubins are read, and not the libraries' compressed archives
   spare_logs_.reserve(kMaxSpareLogs);
@@ -193,11 +189,8 @@ void Sampler::Calibrate(Stamper& stamper, uintptr_t stream, LaunchLog& log) {
 
 int Sampler::LaunchGraph(const gpuspan_wrapped& wrapped, void* const* arguments, uintptr_t stream,
                          light::Timing* timing) {
-  // A twin would not have a change that was made through a function with no wrapper.
-  const auto sees_changes = [this] {
-    return !MayMissGraphChanges() && LoadCount() == wrapped_loads_ && !YieldsToProfiler();
-  };
-  const int result = graphs_.Launch(wrapped, arguments, stream, timing, sees_changes);
+  const auto may_use_twin = [this] { return graph_calls_.SeesChanges() && !YieldsToProfiler(); };
+  const int result = graphs().Launch(wrapped, arguments, stream, timing, may_use_twin);
   LaunchLog* log = timing != nullptr ? timing->log.get() : nullptr;
   if (log != nullptr && log->twin != nullptr) {
     Stamper& stamper = *timing->context->stamper;
@@ -206,71 +199,16 @@ int Sampler::LaunchGraph(const gpuspan_wrapped& wrapped, void* const* arguments,
   return result;
 }
 
-bool Sampler::MayMissGraphChanges() const {
-  return __atomic_load_n(&wrappers_.missed_graph_change, __ATOMIC_SEQ_CST) != 0 ||
-         __atomic_load_n(&wrappers_.exhausted, __ATOMIC_SEQ_CST) != 0;
-}
-
-void Sampler::NoteWrapped(uint64_t loads, size_t graph_changers) {
-  if (std::exchange(graph_changers_, graph_changers) != graph_changers) graphs_.Distrust();
-  wrapped_loads_ = loads;
-}
-
 int Sampler::OnOtherCall(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  if (wrapped.role == gpuspan_destroys_graph) graphs_.Destroying(arguments[0]);
-  if (wrapped.role == gpuspan_unloads_code) {
-    const std::scoped_lock making(graphs_.making());
-    table_.NoteUnload();
-    const int result = gpuspan_pass_on(&wrapped, arguments);
-    table_.NoteUnload();
-    return result;
-  }
+  if (wrapped.role == gpuspan_unloads_code) return graph_calls_.Unload(wrapped, arguments);
+  graph_calls_.Before(wrapped, arguments);
   const int result = gpuspan_pass_on(&wrapped, arguments);
   if (result != kSuccess) return result;
   if (wrapped.role == gpuspan_loads_code) {
     if (const std::string_view cubin = CubinAt(arguments[1]); !cubin.empty()) code_.Add(++last_module_, cubin);
-  } else {
-    OnGraphChange(wrapped, arguments);
   }
+  graph_calls_.After(wrapped, arguments);
   return kSuccess;
-}
-
-void Sampler::OnGraphChange(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  void* executable = arguments[0];
-  void* node = arguments[1];
-  const auto set_kernel = [&](const KernelNode& kernel) {
-    return [this, &kernel](GraphContents& contents, void* changed, uint32_t context) {
-      contents.SetKernel(changed, table_.Add(KeyOf(kernel, context)));
-    };
-  };
-  const auto ignore = [](GraphContents& /*contents*/, void* /*node*/, uint32_t /*context*/) {};
-  const auto forget = [](GraphContents& contents, void* /*node*/, uint32_t /*context*/) { contents.Forget(); };
-  switch (wrapped.role) {
-    case gpuspan_instantiates_graph:
-      return graphs_.Instantiated(*static_cast<void**>(arguments[0]), arguments[1]);
-    case gpuspan_updates_graph:
-      return graphs_.Updated(executable, arguments[1]);
-    case gpuspan_sets_kernel_node:
-      return graphs_.Changed(executable, node, set_kernel(*static_cast<const KernelNode*>(arguments[2])));
-    case gpuspan_sets_child_graph:
-      return graphs_.Changed(executable, node, forget);
-    case gpuspan_sets_other_node:
-      return graphs_.Changed(executable, node, ignore);
-    case gpuspan_sets_any_node: {
-      const auto& any = *static_cast<const AnyNode*>(arguments[2]);
-      if (any.type == NodeType::kKernel) return graphs_.Changed(executable, node, set_kernel(any.kernel));
-      if (any.type == NodeType::kChildGraph) return graphs_.Changed(executable, node, forget);
-      return graphs_.Changed(executable, node, ignore);
-    }
-    case gpuspan_enables_node: {
-      const bool enabled = Low(arguments[2]) != 0;
-      return graphs_.Changed(executable, node, [enabled](GraphContents& contents, void* changed, uint32_t /*context*/) {
-        contents.SetEnabled(changed, enabled);
-      });
-    }
-    default:
-      return;
-  }
 }
 
 }  // namespace gpuspan::sampled

@@ -11,7 +11,7 @@
 #include "driver.h"
 #include "light/timings.h"
 #include "sampled/detail.h"
-#include "sampled/graphs.h"
+#include "sampled/graph_calls.h"
 #include "sampled/kernel_table.h"
 #include "sampled/launch_log.h"
 #include "sampled/schedule.h"
@@ -38,16 +38,11 @@ class Sampler {
   // Takes a log back.
   void Recycle(std::unique_ptr<LaunchLog> log);
 
-  // All files up to this count of loads have had their imports wrapped. So many of those can change a graph.
-  void NoteWrapped(uint64_t loads, size_t graph_changers);
-
-  // Whether the program has found a function that could change a graph, and that has no wrapper.
-  bool MayMissGraphChanges() const;
-
   bool has_yielded() const { return has_yielded_; }
   bool launches_block() const { return launches_block_; }
   Detail& detail() { return detail_; }
-  Graphs& graphs() { return graphs_; }
+  GraphCalls& graph_calls() { return graph_calls_; }
+  Graphs& graphs() { return graph_calls_.graphs(); }
   CodeTable& code() { return code_; }
 
  private:
@@ -62,21 +57,17 @@ class Sampler {
   bool MayTime(const Launch& launch, const Shape& shape);
   bool YieldsToProfiler();
   static void Calibrate(Stamper& stamper, uintptr_t stream, LaunchLog& log);
-  void OnGraphChange(const gpuspan_wrapped& wrapped, void* const* arguments);
 
   KernelTable table_;
   Schedule schedule_;
   light::Timings& timings_;
   const gpuspan_shim& shim_;
-  const gpuspan_shim_driver& wrappers_;
   const bool launches_block_, is_under_nsight_;
-  Graphs graphs_{timings_, table_, schedule_};
+  GraphCalls graph_calls_;
   Detail detail_;
   CodeTable code_;
   std::atomic<uint32_t> last_module_{0};
-  std::atomic<uint64_t> wrapped_loads_{0};
   std::atomic<bool> has_yielded_{false};
-  size_t graph_changers_ = 0;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<LaunchLog>> spare_logs_;
