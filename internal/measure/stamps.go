@@ -34,21 +34,38 @@ func (e *Error) Add(more Error) {
 // Bound is in nanoseconds, either way.
 func (e Error) Bound() int64 { return int64(math.Round(math.Sqrt(e.chance) + e.calibration)) }
 
-// EstimateTime returns the time of so many launches of a stratum, of which some were timed. It is unknown if none was.
-// If they are few and not all, the process's other launches of the stratum serve instead.
-func EstimateTime(launches float64, timed activity.StampSums, p *correlate.Process, of activity.Stratum) (time float64, e Error, known bool) {
-	unsampled := max(0, 1-float64(timed.Launches)/launches)
+// Launches are some of one stratum's: how many were counted, and those of them that were timed. The zero Launches has none.
+type Launches struct {
+	Count float64
+	Timed activity.StampSums
+}
+
+// GatherStamps adds a record that a correlate.Observer's Stamps was given to the Launches of each stratum that it names.
+// Its counts are taken so many times, which may be a fraction.
+func GatherStamps(w *activity.Work, times float64, launchesOf func(activity.Stratum) *Launches) {
+	for _, count := range w.Stamps.Counts {
+		launchesOf(activity.StratumOf(w, count.Shape)).Count += times * float64(count.Launches)
+	}
+	if w.Kind == activity.KindKernel {
+		launchesOf(activity.StratumOf(w, w.Shape)).Timed.Add(w)
+	}
+}
+
+// Time estimates that of them all. It is unknown if none was timed.
+// If few were, and not all, the process's other launches of the stratum serve instead.
+func (l Launches) Time(p *correlate.Process, of activity.Stratum) (time float64, e Error, known bool) {
+	timed, unsampled := l.Timed, max(0, 1-float64(l.Timed.Launches)/l.Count)
 	if timed.Launches < enoughStamps && unsampled > 0 {
 		if recent := p.RecentStamps(of); recent.Launches > timed.Launches {
 			timed, unsampled = recent, 1
 		}
 	}
-	if timed.Launches == 0 || launches == 0 {
+	if timed.Launches == 0 || l.Count == 0 {
 		return 0, Error{}, false
 	}
 	mean := timed.Time / timed.Weight
-	chance := launches * meanError(timed, mean)
-	return launches * mean, Error{chance: chance * chance * unsampled, calibration: launches * calibrationError}, true
+	chance := l.Count * meanError(timed, mean)
+	return l.Count * mean, Error{chance: chance * chance * unsampled, calibration: l.Count * calibrationError}, true
 }
 
 // meanError is the 95% bound of a weighted mean. One launch shows no spread, so its bound is its own length.
@@ -68,16 +85,11 @@ func meanError(timed activity.StampSums, mean float64) float64 {
 
 // Counted gathers the records of the mode "sampled" for some of a process's work. The zero Counted has none.
 type Counted struct {
-	strata map[activity.Stratum]*stratum
+	strata map[activity.Stratum]*Launches
 	// partial counts the launches of graphs that may have run other kernels too.
 	partial float64
 	// Detailed means that it has work of a trace or step whose every launch was timed.
 	Detailed bool
-}
-
-type stratum struct {
-	launches float64
-	timed    activity.StampSums
 }
 
 // StratumBytes is about what a Counted takes for each stratum.
@@ -86,36 +98,41 @@ const StratumBytes = 96
 // Strata is how many it holds.
 func (c *Counted) Strata() int { return len(c.strata) }
 
-func (c *Counted) stratum(of activity.Stratum) *stratum {
+func (c *Counted) launchesOf(of activity.Stratum) *Launches {
 	s := c.strata[of]
 	if s == nil {
 		if c.strata == nil {
-			c.strata = map[activity.Stratum]*stratum{}
+			c.strata = map[activity.Stratum]*Launches{}
 		}
-		s = &stratum{}
+		s = &Launches{}
 		c.strata[of] = s
 	}
 	return s
 }
 
 // Add takes a record that a correlate.Observer's Stamps was given.
-func (c *Counted) Add(w *activity.Work) {
-	if w.Kind == activity.KindCounts {
-		c.AddCounts(w, 1)
-		return
-	}
-	c.stratum(activity.StratumOf(w, w.Shape)).timed.Add(w)
-	c.Detailed = c.Detailed || w.Stamps.Detailed
-}
+func (c *Counted) Add(w *activity.Work) { c.AddCounts(w, 1) }
 
-// AddCounts takes a record of counts so many times, which may be a fraction.
+// AddCounts takes a record's counts so many times, which may be a fraction.
 func (c *Counted) AddCounts(w *activity.Work, times float64) {
-	for _, count := range w.Stamps.Counts {
-		c.stratum(activity.StratumOf(w, count.Shape)).launches += times * float64(count.Launches)
-	}
+	GatherStamps(w, times, c.launchesOf)
+	c.Detailed = c.Detailed || w.Stamps.Detailed
 	if w.Stamps.Partial {
 		c.partial += times
 	}
+}
+
+// MeanTime estimates that of one of its launches of a stratum.
+func (c *Counted) MeanTime(p *correlate.Process, of activity.Stratum) (time float64, known bool) {
+	launches := c.strata[of]
+	if launches == nil {
+		return 0, false
+	}
+	time, _, known = launches.Time(p, of)
+	if !known {
+		return 0, false
+	}
+	return time / launches.Count, true
 }
 
 // Estimate returns its kernels, or nil if it has no record. Kernels of which no time is known are counted, but not ranked.
@@ -125,9 +142,9 @@ func (c *Counted) Estimate(p *correlate.Process) *Estimate {
 	}
 	e := &Estimate{Scale: 1, Counted: true, Unseen: int64(math.Ceil(c.partial))}
 	kernels := ByName{}
-	for of, s := range c.strata {
-		time, spread, known := EstimateTime(s.launches, s.timed, p, of)
-		total := Amount{Count: s.launches, Time: time}.Rounded()
+	for of, launches := range c.strata {
+		time, spread, known := launches.Time(p, of)
+		total := Amount{Count: launches.Count, Time: time}.Rounded()
 		e.Work[activity.KindKernel].Add(total)
 		e.Error.Add(spread)
 		if known {

@@ -10,9 +10,8 @@ import (
 
 // counted is what the mode "sampled" knows of a cell's launches. The cell's own times are those of the timed ones.
 type counted struct {
-	stratum  activity.Stratum
-	launches int64
-	timed    activity.StampSums
+	stratum activity.Stratum
+	measure.Launches
 }
 
 // Stamps implements correlate.Observer.
@@ -26,19 +25,14 @@ func (o *observer) Stamps(w *correlate.Work) {
 	if w.Stamps.Partial {
 		o.partialGraphs++
 	}
-	for _, count := range w.Stamps.Counts {
-		o.countedCell(w, count.Shape).counted.launches += int64(count.Launches)
-	}
+	measure.GatherStamps(&w.Work, 1, func(of activity.Stratum) *measure.Launches { return &o.countedCell(w, of).counted.Launches })
 	if w.Kind == activity.KindKernel {
-		c := o.countedCell(w, w.Shape)
-		c.counted.timed.Add(&w.Work)
-		c.addDuration(w)
+		o.countedCell(w, activity.StratumOf(&w.Work, w.Shape)).addDuration(w)
 	}
 }
 
-func (o *observer) countedCell(w *correlate.Work, shape *activity.Shape) *cell {
-	stratum := activity.StratumOf(&w.Work, shape)
-	key := launch{shape: *shape, device: w.Device}
+func (o *observer) countedCell(w *correlate.Work, stratum activity.Stratum) *cell {
+	key := launch{shape: *stratum.Shape, device: w.Device}
 	if stratum.InGraph {
 		key.graph = 1 // all graphs are one stratum
 	}
@@ -52,9 +46,10 @@ func (o *observer) countedCell(w *correlate.Work, shape *activity.Shape) *cell {
 // estimate makes a row of the timed launches one of all launches.
 func (c *counted) estimate(row *Row, p *correlate.Process) {
 	// A filter on time can keep a timed launch without the interval that counts it.
-	launches := max(c.launches, c.timed.Launches)
-	row.Occurrences, row.Untimed = launches, launches-c.timed.Launches
-	time, spread, known := measure.EstimateTime(float64(launches), c.timed, p, c.stratum)
+	launches := max(int64(c.Count), c.Timed.Launches)
+	all := measure.Launches{Count: float64(launches), Timed: c.Timed}
+	row.Occurrences, row.Untimed = launches, launches-c.Timed.Launches
+	time, spread, known := all.Time(p, c.stratum)
 	row.Estimate = Times{Occurrences: launches, Min: row.Min, Max: row.Max, Estimated: true, ExactCount: true}
 	if !known {
 		row.Estimate.Untimed = launches

@@ -11,8 +11,9 @@ const countedBytes = 64
 
 // counted has the launches of the mode "sampled" in one profile, whose time is estimated when that ends.
 type counted struct {
+	all measure.Counted
+	// launches divides their counts among the samples.
 	launches map[countedPlace]int64
-	timed    map[activity.Stratum]activity.StampSums
 }
 
 type countedPlace struct {
@@ -21,16 +22,13 @@ type countedPlace struct {
 }
 
 func newCounted() counted {
-	return counted{launches: map[countedPlace]int64{}, timed: map[activity.Stratum]activity.StampSums{}}
+	return counted{launches: map[countedPlace]int64{}}
 }
 
 // Stamps implements correlate.Observer.
 func (g *Gatherer) Stamps(w *correlate.Work) {
+	g.counted.all.Add(&w.Work)
 	if w.Kind == activity.KindKernel {
-		of := activity.StratumOf(&w.Work, w.Shape)
-		sums := g.counted.timed[of]
-		sums.Add(&w.Work)
-		g.counted.timed[of] = sums
 		return
 	}
 	place := placeOf(w)
@@ -50,16 +48,11 @@ func (g *Gatherer) Stamps(w *correlate.Work) {
 
 // estimate gives the counted launches their time, and starts afresh.
 func (c *counted) estimate(samples []Sample, p *correlate.Process) {
-	all := map[activity.Stratum]int64{}
 	for key, launches := range c.launches {
-		all[key.Stratum] += launches
-	}
-	for key, launches := range c.launches {
-		ofStratum := float64(all[key.Stratum])
-		if time, _, known := measure.EstimateTime(ofStratum, c.timed[key.Stratum], p, key.Stratum); known {
-			samples[key.sample].Time += measure.Scaled(launches, time/ofStratum)
+		if mean, known := c.all.MeanTime(p, key.Stratum); known {
+			samples[key.sample].Time += measure.Scaled(launches, mean)
 		}
 	}
 	clear(c.launches)
-	clear(c.timed)
+	c.all = measure.Counted{}
 }

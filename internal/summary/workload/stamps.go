@@ -24,7 +24,8 @@ func (t *tally) Stamps(w *correlate.Work) {
 // estimateCounted gives the counted launches their time.
 func (t *tally) estimateCounted() {
 	for of, launches := range t.unestimated {
-		if time, _, known := measure.EstimateTime(float64(launches), activity.StampSums{}, t.process, of); known {
+		waiting := measure.Launches{Count: float64(launches)}
+		if time, _, known := waiting.Time(t.process, of); known {
 			t.kernel(of.Shape.Kernel).Time += measure.Amount{Time: time}.Rounded().Time
 			delete(t.unestimated, of)
 		}
