@@ -49,6 +49,21 @@ def added(turns: Mapping[str, Sequence[Turn]], baseline: str) -> dict[str, Added
     return result
 
 
+def added_to_mean(turns: Mapping[str, Sequence[Turn]], baseline: str) -> dict[str, Added]:
+    """What each contender adds to the mean turn. A median leaves out what is rare, such as the launch of a twin.
+
+    The contenders take their turns in rounds, and each turn is compared with the baseline's of the same round.
+    """
+    seconds = {name: [sum(turn.seconds) for turn in turns[name]] for name in turns}
+    usual = statistics.fmean(seconds[baseline])
+    result = {}
+    for name in (name for name in turns if name != baseline):
+        extras = [(ours - theirs) / usual for ours, theirs in zip(seconds[name], seconds[baseline])]
+        error = NORMAL_95 * statistics.stdev(extras) / math.sqrt(len(extras)) if len(extras) >= LEAST else None
+        result[name] = Added(statistics.fmean(extras), error)
+    return result
+
+
 def over_heats(shares: Sequence[float]) -> Added:
     """Their mean. Two processes that do the same can differ by some percent, which only several heats show."""
     if len(shares) < LEAST:

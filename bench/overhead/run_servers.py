@@ -17,14 +17,19 @@ from typing import NamedTuple
 import collector
 import llm_model
 from contenders import BASELINE, CONTENDERS, Place
-from estimate import Turn, added, over_heats
+from estimate import Turn, added, added_to_mean, over_heats
 from llm_servers import Server, llama_command, random_prompt, serving, vllm_command
 
-# The default mode, with the hooks in vLLM's worker switched on and off. Two processes differ by more than those cost.
-HOOKS = "hooks"
-MODES = ["light", "sampled", "continuous", "run", HOOKS]
+# Two processes differ by more than these cost, so vLLM's worker switches them on and off, and times its own steps.
+# Each has the mode that it runs in, and what is switched.
+SWITCHED = {
+    "hooks": ("continuous", "hooks"),
+    "light-switched": ("light", "mode"),
+    "sampled-switched": ("sampled", "mode"),
+}
+MODES = ["light", "sampled", "continuous", "run", *SWITCHED]
 PROMPT_TOKENS, NEW_TOKENS = 64, 96
-HOOKS_REQUESTS, HOOKS_NEW_TOKENS = 64, 400
+SWITCHED_REQUESTS, SWITCHED_NEW_TOKENS = (1, 64), 400
 
 
 class Load(NamedTuple):
@@ -43,16 +48,17 @@ LOADS = {
 
 
 def start(kind: str, mode: str, models: Path, place: Place) -> Server:
-    launch = CONTENDERS["continuous" if mode == HOOKS else mode][1](place)
+    contender, switched = SWITCHED.get(mode, (mode, None))
+    launch = CONTENDERS[contender][1](place)
     if kind == "vLLM":
         command = vllm_command(models / "vllm", f"http://{place.backend}")
     else:
         command = llama_command(models / "model.gguf")
     environment = {}
-    if mode == HOOKS:
+    if switched:
         command += ["--worker-cls", "switched_worker.SwitchedWorker"]
         folders = [str(Path(__file__).with_name("vllm_worker")), os.environ.get("PYTHONPATH", "")]
-        environment = {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "SWITCHED_STEPS": "steps.jsonl"}
+        environment = {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "SWITCHED": switched}
     return place.cleanup.enter_context(serving([*launch.wrapper, *command], place.folder, environment))
 
 
@@ -80,15 +86,16 @@ def time_load(servers: dict[str, Server], load: Load, rounds: int) -> dict[str, 
     return turns
 
 
-def time_hooks(server: Server, rounds: int) -> dict[str, list[Turn]]:
-    """Returns the turns that the worker timed itself, with the hooks and without."""
-    source = random.Random(HOOKS)
+def time_switched(server: Server, mode: str, requests: int, rounds: int) -> dict[str, list[Turn]]:
+    """Returns the steps that the worker timed itself, switched on and off."""
+    source = random.Random(mode)
     for _ in range(rounds):
-        take_turn(server, Load("vLLM", HOOKS_REQUESTS), source, HOOKS_NEW_TOKENS)
-    turns: dict[str, list[Turn]] = {BASELINE: [], HOOKS: []}
+        take_turn(server, Load("vLLM", requests), source, SWITCHED_NEW_TOKENS)
+    turns: dict[str, list[Turn]] = {BASELINE: [], mode: []}
     for number, line in enumerate(server.log.with_name("steps.jsonl").read_text().splitlines()):
-        hooked, seconds = json.loads(line)
-        turns[HOOKS if hooked else BASELINE].append(Turn(number, [seconds]))
+        batch_size, is_on, seconds = json.loads(line)
+        if batch_size == requests:
+            turns[mode if is_on else BASELINE].append(Turn(number, [seconds]))
     return turns
 
 
@@ -100,7 +107,7 @@ def run_heat(args: argparse.Namespace, models: Path, out: Path) -> dict[Load, di
         servers: dict[str, dict[str, Server]] = defaultdict(dict)
         for kind in args.servers:
             for mode in dict.fromkeys([BASELINE, *args.modes]):
-                if kind == "vLLM" or mode != HOOKS:
+                if kind == "vLLM" or mode not in SWITCHED:
                     name = f"{kind}-{mode}"
                     (out / name).mkdir()
                     place = Place(out / name, sockets / f"{name}.sock", backend, Path(), cleanup)
@@ -108,23 +115,28 @@ def run_heat(args: argparse.Namespace, models: Path, out: Path) -> dict[Load, di
         for of_kind in servers.values():
             for server in of_kind.values():
                 server.wait_until_ready()
-        switched = servers.get("vLLM", {}).pop(HOOKS, None)
-        heat = {load: time_load(servers[kind], load, args.rounds) for kind in servers for load in LOADS[kind]}
-        if switched is not None:
-            heat[Load(HOOKS, HOOKS_REQUESTS)] = time_hooks(switched, args.rounds)
+        switched = {mode: servers["vLLM"].pop(mode) for mode in SWITCHED if mode in servers.get("vLLM", {})}
+        compared = [kind for kind in servers if len(servers[kind]) > 1]
+        heat = {load: time_load(servers[kind], load, args.rounds) for kind in compared for load in LOADS[kind]}
+        for mode, server in switched.items():
+            for requests in SWITCHED_REQUESTS:
+                heat[Load(mode, requests)] = time_switched(server, mode, requests, args.switched_rounds)
         return heat
 
 
 def describe(load: Load, heats: list[dict[str, list[Turn]]]) -> str:
-    """Gives the untraced throughput, and how much longer each mode takes for the same tokens."""
+    """Gives the untraced speed, and how much longer each mode takes for the same tokens."""
     seconds = statistics.median(turn.seconds[0] for turns in heats for turn in turns[BASELINE])
     lines = [f"{load}: {load.requests * NEW_TOKENS / seconds:,.0f} tokens a second untraced"]
-    if load.server == HOOKS:
-        lines = [f"vLLM's decoding steps of {load.requests} requests, under `continuous`"]
-    by_heat = [added(turns, BASELINE) for turns in heats]
-    for mode, first in by_heat[0].items():
-        cost = first if len(heats) == 1 else over_heats([costs[mode].share for costs in by_heat])
-        lines.append(f"  {mode}: {cost}")
+    estimators = {"median": added}
+    if load.server in SWITCHED:
+        lines = [f"vLLM's decoding steps, {load.requests} at once: {1e3 * seconds:.2f} ms switched off"]
+        estimators["mean"] = added_to_mean
+    for statistic, estimator in estimators.items():
+        by_heat = [estimator(turns, BASELINE) for turns in heats]
+        for mode, first in by_heat[0].items():
+            cost = first if len(heats) == 1 else over_heats([costs[mode].share for costs in by_heat])
+            lines.append(f"  {mode}, {statistic}: {cost}")
     return "\n".join(lines)
 
 
@@ -134,10 +146,11 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--heats", type=int, default=3, help="how many times every server is started afresh")
     parser.add_argument("--rounds", type=int, default=10, help="how many turns each server has at each load in a heat")
+    parser.add_argument("--switched-rounds", type=int, default=10, help="the same, where the worker is switched")
     parser.add_argument("--out", type=Path, default=collector.ROOT / "build/overhead", help="where runs' data goes")
     args = parser.parse_args()
-    if args.heats < 1 or args.rounds < 1:
-        parser.error("--heats and --rounds must be at least 1")
+    if min(args.heats, args.rounds, args.switched_rounds) < 1:
+        parser.error("--heats, --rounds and --switched-rounds must be at least 1")
     args.out.mkdir(parents=True, exist_ok=True)
     out = Path(tempfile.mkdtemp(prefix=time.strftime("servers-%Y%m%d-%H%M%S-"), dir=args.out)).resolve()
     with tempfile.TemporaryDirectory() as folder:

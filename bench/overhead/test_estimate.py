@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from estimate import Turn, added
+from estimate import Turn, added, added_to_mean
 
 COSTS = {"none": 0, "again": 0, "light": 0.02, "floor": 0.2, "torch": 0.8}
 
@@ -31,3 +31,12 @@ def test_a_steady_machine_gives_the_ratio_of_the_turns():
 
 def test_few_turns_give_no_interval():
     assert str(added({"none": [Turn(0, [2])], "ours": [Turn(1, [1])]}, "none")["ours"]) == "-50.0%"
+
+
+def test_the_mean_has_the_cost_of_rare_turns_which_the_median_leaves_out():
+    turns = {
+        "none": [Turn(2 * n, [2]) for n in range(100)],
+        "ours": [Turn(2 * n + 1, [3 if n % 50 == 0 else 2]) for n in range(100)],
+    }
+    assert added(turns, "none")["ours"].share == 0
+    assert str(added_to_mean(turns, "none")["ours"]) == "+1.0% ±1.4"

@@ -20,9 +20,9 @@ from harness import GPUSPAN, ROOT, free_port, wait_for
 sys.path.append(str(ROOT / "bench/overhead"))
 import llm_model
 import llm_servers
-from collector import DIRECT
+from collector import DIRECT, backend
 
-__all__ = ["DIRECT", "llm_model", "llm_servers"]
+__all__ = ["DIRECT", "backend", "llm_model", "llm_servers"]
 
 Node = namedtuple("Node", "attach endpoint grpc http jaeger traces metrics flight")
 Sent = namedtuple("Sent", "trace tenant start end text")

@@ -208,11 +208,28 @@ func TestSampledTimesEveryLaunchOfAFewSampledTraces(t *testing.T) {
 	other := strings.Replace(traceparent(2), "-"+traceparent(2)[3:5], "-ee", 1)
 	// At this share the first choice comes after 20 ms, and one that takes 2 s rules the next out.
 	script := "on:0 run:1:2 await sleep:30" + request(unsampled) + " context:" + traceparent(1) + " hold run:39:2 run:1:2000000 let-go await context flush" + request(other)
+	equal(t, "kernels in detail, by span", kernelsInDetail(t, script), map[byte]int{1: 39})
+}
+
+func TestSampledEarnsDetailByGPUWorkAndNotByWaiting(t *testing.T) {
+	request := func(number int, launches string) string {
+		context := traceparent(number)
+		context = fmt.Sprintf("%s%02x%s", context[:3], number, context[5:])
+		return " context:" + context + " hold " + launches + " let-go await context flush"
+	}
+	// A choice must be followed by 10 ms of other work. The third request does that much.
+	script := "on:0 run:1:2 await sleep:30" + request(1, "run:5:2") + " sleep:100" +
+		request(2, "run:5:2") + request(3, "run:1:2000000") + request(4, "run:7:2")
+	equal(t, "kernels in detail, by span", kernelsInDetail(t, script), map[byte]int{1: 5, 4: 7})
+}
+
+// kernelsInDetail runs a script at a share of a half.
+func kernelsInDetail(t *testing.T, script string) map[byte]int {
 	s := newRig(t, plain).trace(script, sampled, shim, "GPUSPAN_SHARE=0.5")
 	o := &detailedSpans{kernels: map[byte]int{}}
 	_, err := wire.Read(bytes.NewReader(s.raw), correlate.Opener(correlate.Live, func(*correlate.Process) correlate.Observer { return o }))
 	check(t, err)
-	equal(t, "kernels in detail, by span", o.kernels, map[byte]int{1: 39})
+	return o.kernels
 }
 
 type detailedSpans struct {

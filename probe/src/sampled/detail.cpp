@@ -37,7 +37,7 @@ uint64_t Step() { return scope.region != 0 ? scope.region : scope.range; }
 }  // namespace
 
 // The first choice waits a while, since a program's start says little about it.
-Detail::Detail(double share) : share_(share), next_choice_(Now()) { Charge(2 * kDeposit); }
+Detail::Detail(double share) : share_(share), first_choice_(Now() + PlainTimeFor(2 * kDeposit)) {}
 
 void Detail::OnEvent(const Event& event, std::string_view text) {
   const auto outermost = [this](uint64_t region) -> auto& { return outermost_[region % outermost_.size()]; };
@@ -73,11 +73,8 @@ void Detail::OnEvent(const Event& event, std::string_view text) {
 const Detail::Seen& Detail::Meet(uint64_t key, uint64_t now) {
   Seen& seen = seen_[key % seen_.size()];
   if (seen.key == key) return seen;
-  seen = {key, now, now >= next_choice_};
-  if (seen.chosen) {
-    next_choice_ = now;
-    Charge(kDeposit);
-  }
+  seen = {key, now, now >= first_choice_ && owed_ == 0};
+  if (seen.chosen) owed_ += PlainTimeFor(kDeposit);
   return seen;
 }
 
@@ -96,9 +93,18 @@ bool Detail::Covers(uint64_t now) {
   return step != 0 && covers(Meet(step, now));
 }
 
-void Detail::Charge(uint64_t duration) {
-  constexpr double kMaxWait = 1e15;
-  next_choice_ += static_cast<uint64_t>(std::min(static_cast<double>(duration) * (1 - share_) / share_, kMaxWait));
+uint64_t Detail::PlainTimeFor(uint64_t detailed_time) const {
+  constexpr double kMaxTime = 1e15;
+  return static_cast<uint64_t>(std::min(static_cast<double>(detailed_time) * (1 - share_) / share_, kMaxTime));
+}
+
+// Only the probe's thread subtracts, so nothing is taken twice.
+void Detail::Account(uint64_t duration, bool detailed) {
+  if (detailed) {
+    owed_ += PlainTimeFor(duration);
+  } else {
+    owed_ -= std::min(duration, owed_.load());
+  }
 }
 
 }  // namespace gpuspan::sampled

@@ -13,6 +13,7 @@ namespace gpuspan::sampled {
 
 // A step is an outermost region or range, on a thread that has no trace or a very long one.
 // Either is chosen at its first launch or never, and only while the time in detail so far is within the share.
+// That is a share of the time with GPU work. Of all the time, it would be most of a quiet service's requests.
 class Detail {
  public:
   explicit Detail(double share);
@@ -23,8 +24,8 @@ class Detail {
   // Whether the interval or graph that the calling thread is starting belongs to a chosen one.
   bool Covers(uint64_t now);
 
-  // Counts the device time of such an interval or graph against the share.
-  void Charge(uint64_t duration);
+  // Takes the device time of each interval and graph, and whether it was covered.
+  void Account(uint64_t duration, bool detailed);
 
  private:
   struct Seen {
@@ -33,9 +34,11 @@ class Detail {
   };
 
   const Seen& Meet(uint64_t key, uint64_t now);
+  uint64_t PlainTimeFor(uint64_t detailed_time) const;
 
   const double share_;
-  std::atomic<uint64_t> next_choice_;
+  const uint64_t first_choice_;
+  std::atomic<uint64_t> owed_{0};  // device time that must pass with no detail before the next choice
   std::atomic<uint64_t> last_range_{0};
   std::array<std::atomic<uint64_t>, 1024> outermost_{};  // by a hash of a region's id
   // A thread's trace and step, while it lends them to the threads of a backward pass.

@@ -22,7 +22,7 @@ void LogWriter::Write(light::Timing& timing) {
   if (timing.launches != 0) WriteCounts(timing);
   WriteGated(timing);
   if (timing.log->twin != nullptr) WriteTwin(timing);
-  if (timing.log->detailed) sampler_.detail().Charge(timing.duration);
+  sampler_.detail().Account(timing.duration, timing.log->detailed);
   sampler_.Recycle(std::move(timing.log));
 }
 

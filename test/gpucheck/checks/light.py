@@ -5,10 +5,11 @@ import statistics
 from collections import defaultdict
 
 import otlp
+import switched
 from harness import check, python
 
 TOLERANCE = 0.03
-MAX_COST = 0.02
+MAX_COSTS = {"eager decode": 0.02, "graph decode": 0.02, "queued graphs": 0.02, "training step": 0.02}
 LIGHT = ("--mode", "light")
 CUPTI = ("--api", "launches", "--graphs", "whole", "--ops=false")
 WORK = ("interval", "graph", "kernel", "memcpy", "memset")
@@ -80,14 +81,8 @@ def model(run):
 
 @check("light-cost", alone=True)
 def cost(run):
-    with run.collector({"mode": "light"}) as collector:
-        stdout = run.command(*collector.attach, *python("switched_cost.py", 1))
-    for workload, (seconds, added) in json.loads(stdout).items():
-        shares = ", ".join(f"{name} {share:+.2%} ±{100 * error:.2f}" for name, (share, error) in added.items())
-        run.note(f"{workload}, {seconds * 1e3:.2f} ms: {shares}")
-        if workload != "200 tiny ops":  # no model, but it shows the cost of a launch
-            run.expect(added["mode"][0] <= MAX_COST, f"{workload} is slower by {added['mode'][0]:.1%}")
-    run.expect("gpu interval" in collector.traces.read_text(), "the collector made no interval spans")
+    traces = switched.expect_costs(run, "light", MAX_COSTS)
+    run.expect("gpu interval" in traces, "the collector made no interval spans")
 
 
 @check("light-libraries")

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import sys
 import time
 from collections import Counter
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, Optional
 
 import otlp
+import switched
 from harness import GPUSPAN, PROGRAMS, TIMEOUT, Run, check, python, together
 
 from checks.modes import running
@@ -132,14 +132,9 @@ def recordings(run: Run) -> None:
 
 
 @check("sampled-cost", alone=True)
-def switched_cost(run: Run, scale: float = 1) -> None:
-    program = [GPUSPAN, "run", "--output", run.folder / "cost.gpuspan", *SAMPLED, "--"]
-    stdout = run.command(*program, *python("switched_cost.py", scale))
-    for workload, (seconds, added) in json.loads(stdout).items():
-        shares = ", ".join(f"{name} {share:+.2%} ±{100 * error:.2f}" for name, (share, error) in added.items())
-        run.note(f"{workload}, {seconds * 1e3:.2f} ms: {shares}")
-        if workload in MAX_COSTS:
-            run.expect(added["mean"][0] <= MAX_COSTS[workload], f"{workload} is slower by {added['mean'][0]:.1%}")
+def cost(run: Run) -> None:
+    traces = switched.expect_costs(run, "sampled", MAX_COSTS)
+    run.expect("gpu.summary.detailed" in traces, "no request was timed in detail")
 
 
 @check("sampled-soak", alone=True)
