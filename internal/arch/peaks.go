@@ -3,6 +3,7 @@ package arch
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 )
@@ -97,14 +98,22 @@ var models = []model{
 // variant marks the cards that share a name with one in the table, but not its figures.
 var variant = regexp.MustCompile(`\b(laptop|mobile|super|mig)\b`)
 
+// modelNames has a pattern for each of the models. Most programs never ask for a peak, so they are compiled on first use.
+var modelNames = sync.OnceValue(func() (patterns []*regexp.Regexp) {
+	for _, m := range models {
+		patterns = append(patterns, regexp.MustCompile(`\b`+m.name+`\b`))
+	}
+	return patterns
+})
+
 // PeaksOf returns a GPU's peaks. A part of a GPU, or a card that is not in the table, has only the bandwidth that its driver gives.
 func PeaksOf(d activity.Device) Peaks {
 	peaks, name := Peaks{Bytes: float64(d.PeakDRAMBandwidth)}, strings.ToLower(d.Name)
 	if variant.MatchString(name) {
 		return peaks
 	}
-	for _, m := range models {
-		if d.Multiprocessors != 0 && d.Multiprocessors != m.multiprocessors || !regexp.MustCompile(`\b`+m.name+`\b`).MatchString(name) {
+	for i, m := range models {
+		if d.Multiprocessors != 0 && d.Multiprocessors != m.multiprocessors || !modelNames()[i].MatchString(name) {
 			continue
 		}
 		for precision, teraFLOPs := range m.teraFLOPs {

@@ -31,3 +31,9 @@ func (m Maybe[T]) OrNil() any {
 	}
 	return m.Value
 }
+
+// UnlessZero takes the zero value for an unknown one.
+func UnlessZero[T comparable](value T) Maybe[T] {
+	var zero T
+	return KnownIf(value, value != zero)
+}

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -78,6 +79,16 @@ func (s *Sweep) Extent() activity.Interval {
 type Union struct {
 	sweep Sweep
 	runs  []run
+}
+
+// UnionOf takes times in any order, and sorts them in place.
+func UnionOf(times []activity.Interval) *Union {
+	slices.SortFunc(times, func(a, b activity.Interval) int { return cmp.Compare(a.Start, b.Start) })
+	var union Union
+	for _, time := range times {
+		union.Add(time.Start, time.End)
+	}
+	return &union
 }
 
 // A run is a time with no gap in it.

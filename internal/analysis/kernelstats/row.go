@@ -9,11 +9,6 @@ import (
 // Maybe is a value that can be unknown.
 type Maybe[T comparable] = measure.Maybe[T]
 
-func unlessZero[T comparable](value T) Maybe[T] {
-	var zero T
-	return measure.KnownIf(value, value != zero)
-}
-
 // Times sums up a number of launches.
 type Times struct {
 	Occurrences int64

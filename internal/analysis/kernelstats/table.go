@@ -222,14 +222,14 @@ func (c *cell) row(device activity.Device, v arch.Verdict) Row {
 	percent, limits, fits := arch.Occupancy(device, s)
 	fromCode := v.Evidence == arch.MachineCode
 	row := Row{
-		Kernel: unlessZero(s.Kernel.Name), Short: measure.KnownIf(s.Kernel.Short, s.Kernel.Named()), Op: unlessZero(c.op),
-		Symbol:    unlessZero(s.Kernel.Symbol),
-		Registers: unlessZero(int64(s.Registers)), SharedMemory: measure.KnownIf(s.SharedMemory(), !s.NoSharedMemory),
-		Block: unlessZero(s.Block), Grid: unlessZero(s.Grid),
+		Kernel: measure.UnlessZero(s.Kernel.Name), Short: measure.KnownIf(s.Kernel.Short, s.Kernel.Named()), Op: measure.UnlessZero(c.op),
+		Symbol:    measure.UnlessZero(s.Kernel.Symbol),
+		Registers: measure.UnlessZero(int64(s.Registers)), SharedMemory: measure.KnownIf(s.SharedMemory(), !s.NoSharedMemory),
+		Block: measure.UnlessZero(s.Block), Grid: measure.UnlessZero(s.Grid),
 		Occupancy: measure.KnownIf(percent, fits), OccupancyLimits: measure.KnownIf(limits, fits),
-		UsesTensorCores: measure.KnownIf(v.UsesTensorCores, v.Known()), Evidence: unlessZero(v.Evidence),
-		TensorCore: measure.KnownIf(v.TensorCore, fromCode), TMA: measure.KnownIf(v.TMA, fromCode), BuiltFor: unlessZero(v.BuiltFor),
-		Times: c.times, Counters: c.counters, PeakDRAMBandwidth: unlessZero(device.PeakDRAMBandwidth),
+		UsesTensorCores: measure.KnownIf(v.UsesTensorCores, v.Known()), Evidence: measure.UnlessZero(v.Evidence),
+		TensorCore: measure.KnownIf(v.TensorCore, fromCode), TMA: measure.KnownIf(v.TMA, fromCode), BuiltFor: measure.UnlessZero(v.BuiltFor),
+		Times: c.times, Counters: c.counters, PeakDRAMBandwidth: measure.UnlessZero(device.PeakDRAMBandwidth),
 		durations: c.durations.distribution(),
 	}
 	if c.source != nil {

@@ -9,14 +9,14 @@ import (
 
 // Fields are the columns of JSON and CSV. Their names are public, and a new one goes last.
 var Fields = []kernelstats.Field[Row]{
-	{Name: "op", Value: func(r *Row) any { return unlessEmpty(r.Op) }},
+	{Name: "op", Value: func(r *Row) any { return measure.UnlessZero(r.Op).OrNil() }},
 	{Name: "input_shapes", Value: func(r *Row) any {
 		if r.Inputs == nil {
 			return nil
 		}
 		return r.Inputs.Shapes()
 	}},
-	{Name: "dtype", Value: func(r *Row) any { return unlessEmpty(r.Type) }},
+	{Name: "dtype", Value: func(r *Row) any { return measure.UnlessZero(r.Type).OrNil() }},
 	{Name: "occurrences", Value: func(r *Row) any { return r.Occurrences }},
 	{Name: "gpu_us", Value: func(r *Row) any { return r.GPUTime().OrNil() }},
 	{Name: "host_us", Value: func(r *Row) any { return r.Host.OrNil() }},
@@ -24,7 +24,7 @@ var Fields = []kernelstats.Field[Row]{
 	{Name: "bytes", Value: func(r *Row) any { return r.Bytes.OrNil() }},
 	{Name: "tflops", Value: func(r *Row) any { return rounded(r.TeraFLOPs()) }},
 	{Name: "roofline_percent", Value: func(r *Row) any { return rounded(r.RooflinePercent()) }},
-	{Name: "module", Value: func(r *Row) any { return unlessEmpty(r.Module) }},
+	{Name: "module", Value: func(r *Row) any { return measure.UnlessZero(r.Module).OrNil() }},
 	{Name: "source", Value: func(r *Row) any {
 		if r.Source == nil {
 			return nil
@@ -47,8 +47,6 @@ var Fields = []kernelstats.Field[Row]{
 func (r *Row) GPUTime() measure.Maybe[measure.Duration] {
 	return measure.KnownIf(r.GPU, r.GPU > 0 || r.timed > 0)
 }
-
-func unlessEmpty(text string) any { return measure.KnownIf(text, text != "").OrNil() }
 
 // rounded keeps six significant digits.
 func rounded(m measure.Maybe[float64]) any {

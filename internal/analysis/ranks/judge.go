@@ -117,11 +117,7 @@ func (m *member) exposedCommunication() func(activity.Interval) int64 {
 			busy = append(busy, m.all[i].Interval)
 		}
 	}
-	slices.SortFunc(busy, func(a, b activity.Interval) int { return cmp.Compare(a.Start, b.Start) })
-	var either measure.Union
-	for _, when := range busy {
-		either.Add(when.Start, when.End)
-	}
+	either := measure.UnionOf(busy)
 	return func(when activity.Interval) int64 { return either.BusyWithin(when) - m.work.computing.BusyWithin(when) }
 }
 

@@ -144,11 +144,7 @@ func (m *marks) byModule(launches sequence) division {
 
 // merged returns some intervals in order, with those that overlap joined.
 func merged(all []activity.Interval) []activity.Interval {
-	var union measure.Union
-	for _, when := range slices.SortedFunc(slices.Values(all), byStart) {
-		union.Add(when.Start, when.End)
-	}
-	return slices.Collect(union.Runs())
+	return slices.Collect(measure.UnionOf(slices.Clone(all)).Runs())
 }
 
 // holds reports whether a time is in one of some intervals, which are in order and apart.

@@ -197,7 +197,7 @@ func (e *Events) During(when activity.Interval) Delays {
 	}
 	knownTurns, suspected := e.turnsDuring(when)
 	d.Turns = suspected
-	if others := unionOf(append(e.othersKnown(when), knownTurns...)); !others.Empty() {
+	if others := measure.UnionOf(append(e.othersKnown(when), knownTurns...)); !others.Empty() {
 		d.OthersRan = others.BusyWithin(when)
 		for _, wait := range meeting(e.waits, when) {
 			d.OthersHeld += others.BusyWithin(wait.Intersect(when))
@@ -226,14 +226,6 @@ func (e *Events) othersKnown(when activity.Interval) []activity.Interval {
 		}
 	}
 	return times
-}
-
-func unionOf(times []activity.Interval) (ran measure.Union) {
-	sort.Slice(times, func(i, j int) bool { return times[i].Start < times[j].Start })
-	for _, time := range times {
-		ran.Add(time.Start, time.End)
-	}
-	return ran
 }
 
 // meeting returns those of some intervals that overlap a time. They must be in order, and not overlap each other.
