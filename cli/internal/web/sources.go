@@ -1,14 +1,17 @@
 package web
 
 import (
+	"fmt"
+
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/analysis/ops"
 	"github.com/gpuspan/gpuspan/internal/measure"
 	"github.com/gpuspan/gpuspan/internal/summary/profile"
+	"github.com/gpuspan/gpuspan/internal/terminal"
 )
 
-// mostWithoutSite is how much of a process's work is kept in case a stack or a shape follows. Both come with the first ops where they come at all.
+// mostWithoutSite is how much of a process's work is kept before its first stack or shape. Many processes never have one.
 const mostWithoutSite = 50_000
 
 // Sources gathers what gpuspan ops and a pprof profile hold, on one goroutine. The zero Sources is ready to use.
@@ -16,8 +19,9 @@ type Sources struct {
 	logs []*ops.Log
 	// places has the GPU's time by the stack that launched it.
 	places map[profile.Place]measure.Total
-	// hasSites means that some work had a stack or shapes, and hasLeftOut that some process was given up for having none.
-	hasSites, hasLeftOut bool
+	// hasSites means that some work had a stack or shapes. leftOut counts the work beyond mostWithoutSite.
+	hasSites bool
+	leftOut  int64
 }
 
 // Observe returns the observer for one more process.
@@ -39,7 +43,7 @@ func (s *Sources) add(part *profile.Profile) {
 	}
 }
 
-// A sourceObserver gives a process up once it is plain that it has neither stacks nor shapes, so that it costs nothing.
+// A sourceObserver passes over a process's work for as long as it shows neither stacks nor shapes, so that this costs little.
 type sourceObserver struct {
 	correlate.Observers
 	sources *Sources
@@ -54,15 +58,17 @@ func (o *sourceObserver) Work(w *correlate.Work) {
 		o.hasSite, o.sources.hasSites = true, true
 	}
 	if o.pieces > mostWithoutSite && !o.hasSite {
-		o.Observers, o.sources.hasLeftOut = nil, true
+		o.sources.leftOut++
+		return
 	}
 	o.Observers.Work(w)
 }
 
 // notes say what the ops and the flame graph leave out.
 func (s *Sources) notes() []string {
-	if s.hasSites && s.hasLeftOut {
-		return []string{"a process began with no stacks or shapes, and only its start is counted here; gpuspan ops and gpuspan export count all of it"}
+	if s.hasSites && s.leftOut > 0 {
+		return []string{fmt.Sprintf("this leaves out %s with no stack or shapes; gpuspan ops and gpuspan export count all of the work",
+			terminal.Count(s.leftOut, "GPU operation"))}
 	}
 	return []string{}
 }
