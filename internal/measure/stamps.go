@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
@@ -29,6 +31,16 @@ type Error struct {
 func (e *Error) Add(more Error) {
 	e.chance += more.chance
 	e.calibration += more.calibration
+}
+
+// Times is the Error of the time multiplied by a factor.
+func (e Error) Times(factor float64) Error {
+	return Error{chance: e.chance * factor * factor, calibration: e.calibration * factor}
+}
+
+// Minus is the Error of the difference between two runs' times. What the stamps add to both cancels out.
+func (e Error) Minus(other Error) Error {
+	return Error{chance: e.chance + other.chance, calibration: math.Abs(e.calibration - other.calibration)}
 }
 
 // Bound is in nanoseconds, either way.
@@ -133,6 +145,25 @@ func (c *Counted) MeanTime(p *correlate.Process, of activity.Stratum) (time floa
 		return 0, false
 	}
 	return time / launches.Count, true
+}
+
+// A StratumTotal is the count of a stratum's launches, and the estimate of their time.
+type StratumTotal struct {
+	activity.Stratum
+	Total
+}
+
+// ByStratum returns the strata of which some time is known, the most time first.
+func (c *Counted) ByStratum(p *correlate.Process) (all []StratumTotal) {
+	for of, launches := range c.strata {
+		if time, _, known := launches.Time(p, of); known {
+			all = append(all, StratumTotal{of, Amount{Count: launches.Count, Time: time}.Rounded()})
+		}
+	}
+	slices.SortFunc(all, func(a, b StratumTotal) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Shape.Kernel.Symbol, b.Shape.Kernel.Symbol))
+	})
+	return all
 }
 
 // Estimate returns its kernels, or nil if it has no record. Kernels of which no time is known are counted, but not ranked.

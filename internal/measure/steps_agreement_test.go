@@ -57,6 +57,10 @@ func (c *stepConsumers) mustAgreeWith(t *testing.T, r *report.Report, name strin
 		if name == "decode-continuous.gpuspan" {
 			return // its loop gives way to another within seconds, so the metrics take it for start-up
 		}
+		if r.Process.CountsKernels {
+			assert.Zero(t, metrics["gpu.step.count"], "in this mode they count only the steps that regions mark")
+			return
+		}
 		assert.InDelta(t, all.Count, metrics["gpu.step.count"], 0.05*float64(all.Count)+1, name)
 	}
 }

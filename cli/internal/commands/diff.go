@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -90,6 +91,10 @@ func diff(cmd *cobra.Command, paths []string, flags *diffFlags) error {
 		jobs[i] = job.Runs(&selection.Selection)
 		reports[i] = job.ReportsOn(jobs[i], false)
 	}
+	if err := flags.matchRows(cmd, jobs); err != nil {
+		return err
+	}
+	how.By = kernelstats.By(flags.by)
 	stepChange := report.CompareSteps(reports[0], reports[1])
 	onlySteady := stepChange != nil && stepChange.HasEnoughSteps() && !flags.warmup
 	if onlySteady {
@@ -110,15 +115,8 @@ func diff(cmd *cobra.Command, paths []string, flags *diffFlags) error {
 			return fmt.Errorf("--threshold needs kernels on both sides; check how %s was recorded, and the filters", path)
 		}
 	}
-	if n := kernelstats.Profiled(runs[0]) + kernelstats.Profiled(runs[1]); n > 0 {
-		warn(cmd, "true times leave out "+terminal.Count(n, "profiled kernel")+", so rows are compared per launch; "+
-			"record without --counters to compare totals")
-	}
 	changes, whole := how.Compare(runs[0], runs[1])
-	if whole.Estimated() {
-		warn(cmd, "some totals are estimates, which differ between runs by chance, and a rare kernel may only seem new or vanished; "+
-			"--compare avg is steadier")
-	}
+	warnOfComparison(cmd, runs, &whole)
 	if stepChange != nil && flags.format == "table" {
 		lead := stepChangeText(stepChange)
 		if onlySteady {
@@ -132,6 +130,39 @@ func diff(cmd *cobra.Command, paths []string, flags *diffFlags) error {
 		return err
 	}
 	return reportRegressions(cmd, append(changes, whole), flags.threshold)
+}
+
+// matchRows has rows compared by their kernel alone if only one run is of the mode "sampled", which sees other ops than the rest do.
+func (f *diffFlags) matchRows(cmd *cobra.Command, jobs [2][]*steps.Run) error {
+	isSampled := func(r *steps.Run) bool { return r.Process.CountsKernels }
+	if slices.ContainsFunc(jobs[0], isSampled) == slices.ContainsFunc(jobs[1], isSampled) {
+		return nil
+	}
+	const why = "only one run is of the mode sampled, which sees no ops"
+	switch kernelstats.By(f.by) {
+	case kernelstats.ByOp:
+		return errors.New("--by op: " + why + "; use --by kernel, or record both in one mode")
+	case kernelstats.ByPair:
+		warn(cmd, why+", so rows are compared by kernel")
+		f.by = string(kernelstats.ByKernel)
+	default:
+	}
+	return nil
+}
+
+func warnOfComparison(cmd *cobra.Command, runs [2][]kernelstats.Row, whole *kernelstats.Change) {
+	if n := kernelstats.Profiled(runs[0]) + kernelstats.Profiled(runs[1]); n > 0 {
+		warn(cmd, "true times leave out "+terminal.Count(n, "profiled kernel")+", so rows are compared per launch; "+
+			"record without --counters to compare totals")
+	}
+	if n := len(kernelstats.NeverTimed(runs[:]...)); n > 0 {
+		warn(cmd, "both runs' rows and totals leave out "+terminal.Count(int64(n), "kernel")+" that the mode sampled never timed; "+
+			"gpuspan kernels lists such kernels last")
+	}
+	if aboutCount(whole.Before)+aboutCount(whole.After) != "" {
+		warn(cmd, "some totals are estimates, which differ between runs by chance, and a rare kernel may only seem new or vanished; "+
+			"--compare avg is steadier")
+	}
 }
 
 // reportRegressions names each on stderr, since a table may not reach it. The last change is the whole.

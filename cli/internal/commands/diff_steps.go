@@ -21,6 +21,9 @@ func stepChangeText(c *report.StepChange) string {
 	}
 	text := fmt.Sprintf("step time: %s → %s, %s (%+.1f%%), %s\n", terminal.Duration(a.Mean), terminal.Duration(b.Mean),
 		signed(c.Added), 100*float64(c.Added)/float64(max(a.Mean, 1)), noise)
+	if !c.HasBudgets() {
+		return text + "\n"
+	}
 
 	var changes measure.Budget
 	for part := range changes {
@@ -44,7 +47,10 @@ func stepChangeText(c *report.StepChange) string {
 // whichSteps says what the rows of a comparison cover.
 func whichSteps(c *report.StepChange) string {
 	describe := func(r *report.Report) string {
-		return fmt.Sprintf("%d steady steps, with %s of its GPU time", r.Steady.Count, terminal.Percent(r.Steady.Total.Budget.Busy(), max(r.Active.Budget.Busy(), 1)))
+		if r.Active.Budget.Busy() == 0 { // its mode does not see busy time
+			return fmt.Sprintf("%d steady steps", r.Steady.Count)
+		}
+		return fmt.Sprintf("%d steady steps, with %s of its GPU time", r.Steady.Count, terminal.Percent(r.Steady.Total.Budget.Busy(), r.Active.Budget.Busy()))
 	}
 	text := fmt.Sprintf("The rows cover A's %s, and B's %s; --warmup covers all.", describe(c.Before), describe(c.After))
 	if c.Scale != 1 {

@@ -3,6 +3,7 @@ package commands
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -29,8 +30,11 @@ func writeChanges(cmd *cobra.Command, changes []kernelstats.Change, whole *kerne
 	if shown < len(changes) {
 		text += fmt.Sprintf("%d of %d rows; --limit 0 shows all\n", shown, len(changes))
 	}
-	_, err := fmt.Fprintf(out, "%skernel time: %s → %s, %s (%s)\n",
-		text, showTotal(whole.Before), showTotal(whole.After), showAdded(whole), showChange(whole))
+	text += fmt.Sprintf("kernel time: %s → %s, %s (%s)", showTotal(whole.Before), showTotal(whole.After), showAdded(whole), showChange(whole))
+	if whole.Error.Known {
+		text += ", with an error of " + showBound(whole.Error.Value)
+	}
+	_, err := fmt.Fprintln(out, text)
 	return err
 }
 
@@ -56,10 +60,15 @@ func changeTable(changes []kernelstats.Change, by kernelstats.By, width int) str
 		column("AVG A", 3, func(c *change) string { return ifRan(c.Before, c.Before.Average()) }),
 		column("AVG B", 3, func(c *change) string { return ifRan(c.After, c.After.Average()) }),
 	}
+	if slices.ContainsFunc(changes, func(c change) bool { return c.Error.Known }) {
+		columns = slices.Insert(columns, 1, column("ERROR", 1, func(c *change) string { return showMaybe(c.Error, showBound) }))
+	}
 	return terminal.Table(append(columns, nameColumns(by,
 		kernelLabels(changes, func(c *change) (full, short kernelstats.Maybe[string]) { return c.Kernel, c.Short }),
 		cellsOf(changes, func(c *change) string { return showOp(c.Op) }))...), width)
 }
+
+func showBound(d measure.Duration) string { return "±" + showDuration(d) }
 
 func showAdded(c *kernelstats.Change) string {
 	mark := cmp.Or(about(c.Before), about(c.After))

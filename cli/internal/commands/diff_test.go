@@ -36,7 +36,7 @@ func TestDiffListsTheLargestChangeFirst(t *testing.T) {
 	assert.Contains(t, stdout, "kernel time: 292.0 µs → 284.0 µs, -8.00 µs (-2.7%)")
 
 	stdout, _, _ = commandOutput("diff", a, b, "--format", "csv")
-	assert.Contains(t, stdout, "\nadd,aten::add,faster,false,-60,-75,1,1,80,20,80,20,false\n")
+	assert.Contains(t, stdout, "\nadd,aten::add,faster,false,-60,-75,1,1,80,20,80,20,false,\n")
 }
 
 func TestDiffThreshold(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 )
 
 func exportProfile(cmd *cobra.Command, files []string, trace *requests.Trace, output string) error {
-	if stdout, ok := cmd.OutOrStdout().(*os.File); ok && output == "" && term.IsTerminal(int(stdout.Fd())) {
+	if stdout, ok := cmd.OutOrStdout().(*os.File); ok && (output == "" || output == "-") && term.IsTerminal(int(stdout.Fd())) {
 		return errors.New("a pprof profile is not text; save it with --output gpu.pb.gz")
 	}
 	return writeOutput(cmd, output, files, func(out io.Writer) error {
@@ -40,6 +40,9 @@ func exportProfile(cmd *cobra.Command, files []string, trace *requests.Trace, ou
 func warnOfProfile(cmd *cobra.Command, builder *pprof.Builder, processes []*correlate.Process) {
 	switch {
 	case builder.Has(func(s *profile.Sample) bool { return s.Estimated }): // that mode has no stacks, and counts the kernels in graphs
+		if builder.Has(func(s *profile.Sample) bool { return s.Estimated && s.Time == 0 }) {
+			warn(cmd, "kernels that were never timed, such as collectives, have a count and no time; gpuspan kernels lists them last")
+		}
 		return
 	case !builder.Has(func(*profile.Sample) bool { return true }):
 		warn(cmd, "the profile is empty: no kernel was traced")

@@ -3,6 +3,7 @@ package commands
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,11 @@ func findingsCommand() *cobra.Command {
 
 // findingList gives each finding a paragraph, with its time at stake in the margin.
 func findingList(all []findings.Finding, width int) string {
-	const margin, narrowest, widest, longestName = 10, 30, 100, 200
+	const narrowest, widest, longestName = 30, 100, 200
+	margin := 10
+	if slices.ContainsFunc(all, func(f findings.Finding) bool { return f.Estimated }) {
+		margin++ // for the mark
+	}
 	width = min(max(width-margin, narrowest), widest)
 	var out strings.Builder
 	write := func(stake, text string) {
@@ -58,7 +63,7 @@ func findingList(all []findings.Finding, width int) string {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		write(stakeText(f.AtStake), fmt.Sprintf("%s [%s]", f.Title, f.ID))
+		write(stakeText(&f), fmt.Sprintf("%s [%s]", f.Title, f.ID))
 		for _, kernel := range f.Kernels {
 			write("", fmt.Sprintf("Kernel: %.*s", longestName, kernel))
 		}
@@ -76,14 +81,16 @@ func findingList(all []findings.Finding, width int) string {
 	return out.String()
 }
 
-func stakeText(ns *int64) string {
+func stakeText(f *findings.Finding) string {
 	switch {
-	case ns == nil:
+	case f.AtStake == nil:
 		return "unknown"
-	case *ns == 0:
+	case *f.AtStake == 0:
 		return "none"
+	case f.Estimated:
+		return showEstimate(*f.AtStake)
 	}
-	return terminal.Duration(*ns)
+	return terminal.Duration(*f.AtStake)
 }
 
 func stepsText(f *findings.Finding) string {

@@ -87,7 +87,11 @@ func writeKernels(cmd *cobra.Command, rows []kernelstats.Row, flags *kernelFlags
 const noStacks = "no kernel has a Python stack; record with gpuspan run or --stacks, or profile with with_stack=True"
 
 func warnOfNoSource(cmd *cobra.Command, rows []kernelstats.Row) {
-	if len(rows) == 1 && !rows[0].Source.Known {
+	switch {
+	case len(rows) != 1 || rows[0].Source.Known:
+	case rows[0].Estimate.ExactCount:
+		warn(cmd, "the mode sampled records no Python stacks; to see them, record with --mode continuous")
+	default:
 		warn(cmd, noStacks)
 	}
 }

@@ -14,7 +14,7 @@ const maxCollectiveRows = 30
 
 func collectiveTable(all []ranks.Collectives, out io.Writer) string {
 	if len(all) == 0 {
-		return "No collectives were seen.\n"
+		return "No collectives were timed.\n"
 	}
 	columns := []terminal.Column{
 		{Heading: "OPERATION", Name: true}, {Heading: "RANKS", Name: true}, {Heading: "SIZE"}, {Heading: "KERNELS", Optional: 2}, {Heading: "TIME"},

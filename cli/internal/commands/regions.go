@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/analysis/regions"
 	"github.com/gpuspan/gpuspan/internal/analysis/report"
+	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 	"github.com/gpuspan/gpuspan/internal/terminal"
 )
 
@@ -98,7 +100,13 @@ func (f *regionFlags) read(cmd *cobra.Command, files []string) (*regions.Report,
 		return nil, err
 	}
 	inputs := strings.Join(files, ", ")
-	if !report.HasCalls() {
+	switch {
+	case report.HasCalls():
+	case slices.ContainsFunc(report.Timeline.Processes, func(p *timeline.Process) bool { return p.Mode == activity.ModeLight }):
+		if f.format == "json" { // which has only the calls; the mode's own warning does for the rest
+			warn(cmd, "the modes light and sampled do not count CUDA calls; --format jsonl has each region's time")
+		}
+	default:
 		warn(cmd, "there are no CUDA calls in "+inputs)
 	}
 	if f.region != "" {

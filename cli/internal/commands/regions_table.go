@@ -26,6 +26,10 @@ func regionTable(report *regions.Report, flags *regionFlags, width int) string {
 			{Heading: "COMPUTE", Optional: 2}, {Heading: "HIDDEN", Optional: 2}, {Heading: "EXPOSED", Optional: 1}, {Heading: "COPIES", Optional: 4},
 		}...)
 	}
+	withEstimate := slices.ContainsFunc(lines, func(l *regions.Line) bool { return l.Counted })
+	if withEstimate {
+		columns = append(columns, terminal.Column{Heading: "KERNEL TIME"}, terminal.Column{Heading: "UNTIMED", Optional: 1})
+	}
 	columns = append(columns, terminal.Column{Left: true})
 	add := func(depth int, cells []string) {
 		cells = append(cells, make([]string, len(columns)-len(cells))...)
@@ -36,20 +40,27 @@ func regionTable(report *regions.Report, flags *regionFlags, width int) string {
 	}
 	functions, unlisted := functionLists(report, lines, flags)
 	for _, line := range lines {
-		add(line.Depth, regionCells(line, flags.api, withSplit))
+		add(line.Depth, regionCells(line, flags.api, withSplit, withEstimate))
 		for _, f := range functions[line] {
 			add(line.Depth+f.depth, []string{"· " + f.Name, showNumber(f.Count), "", terminal.Duration(f.Length)})
 		}
 	}
 
-	text := terminal.Table(columns, width) + regionNotes(lines, len(report.Tree))
+	var note string
+	if withEstimate { // that mode knows little of the other columns
+		columns = slices.DeleteFunc(columns, func(c terminal.Column) bool {
+			return !slices.ContainsFunc(c.Cells, func(cell string) bool { return cell != unknownCell })
+		})
+		note = estimateNote
+	}
+	text := terminal.Table(columns, width) + note + regionNotes(lines, len(report.Tree))
 	if unlisted > 0 {
 		text += fmt.Sprintf("functions are left out under %s; --calls %d lists them\n", terminal.Count(unlisted, "region"), flags.calls)
 	}
 	return text
 }
 
-func regionCells(line *regions.Line, api regions.API, withSplit bool) []string {
+func regionCells(line *regions.Line, api regions.API, withSplit, withEstimate bool) []string {
 	n := line.Numbers(api)
 	cells := []string{
 		regionName(line), showNumber(n.Occurrences), terminal.Duration(n.Duration),
@@ -61,6 +72,9 @@ func regionCells(line *regions.Line, api regions.API, withSplit bool) []string {
 		for _, time := range []*int64{n.Compute, n.Hidden, n.Exposed, n.Copies} {
 			cells = append(cells, orDash(time, terminal.Duration))
 		}
+	}
+	if withEstimate {
+		cells = append(cells, orDash(n.EstimatedTime, showEstimate), showNumber(n.Untimed))
 	}
 	var marks string
 	for _, mark := range regionMarks {

@@ -104,6 +104,9 @@ func headline(r *report.Report) string {
 	if budget.Bound() == measure.PartUnknown {
 		bound = "and what bounds it is unknown"
 	}
+	if e := r.Estimate(); e != nil && e.Time != nil && 2*e.Untimed < e.Kernels {
+		bound = showEstimate(*e.Time) + " in kernels"
+	}
 	if r.Steady.Count == 0 {
 		return fmt.Sprintf("From its first GPU work to its last, it took %s, %s.", terminal.Duration(budget.Total()), bound)
 	}
@@ -119,8 +122,8 @@ func describeSteps(r *report.Report) string {
 	if outliers := len(outliersOf(r)); outliers > 0 {
 		counts = append(counts, terminal.Count(int64(outliers), "outlier"))
 	}
-	if shaped := r.WithShapes().Count; shaped > 0 {
-		counts = append(counts, fmt.Sprintf("%d that took shapes", shaped))
+	if slowed := r.Sum(func(s *steps.Step) bool { return s.Usual() && !s.Steady() }).Count; slowed > 0 {
+		counts = append(counts, fmt.Sprintf("%d slowed by gpuspan", slowed))
 	}
 	source := map[steps.Source]string{
 		steps.FromRegions: "the regions named step", steps.FromProfiler: "ProfilerStep", steps.FromOptimizer: "Optimizer.step",
@@ -129,14 +132,46 @@ func describeSteps(r *report.Report) string {
 	return fmt.Sprintf("%s, by %s: %s.", terminal.Count(int64(len(r.Steps)), "step"), source, strings.Join(counts, ", "))
 }
 
-// budgetBesideKernels lists the parts that have any time, the largest first, and beside them the top kernels.
-func budgetBesideKernels(r *report.Report) string {
-	budget := &r.Usage.Budget
-	left := []string{"BUDGET"}
+// budgetLines list the parts that have any time, the largest first.
+func budgetLines(budget *measure.Budget) []string {
+	lines := []string{"BUDGET"}
 	for _, part := range largestParts(budget) {
-		left = append(left, fmt.Sprintf("%-13s %9s %4s", part, terminal.Duration(budget[part]), terminal.Percent(budget[part], budget.Total())))
+		lines = append(lines, budgetLine(part.String(), terminal.Duration(budget[part]), terminal.Percent(budget[part], budget.Total())))
 	}
-	right := topKernelLines(r)
+	return lines
+}
+
+func budgetLine(name, value, share string) string {
+	return fmt.Sprintf("%-13s %9s %4s", name, value, share)
+}
+
+// estimateLines stand in place of the budget of the mode "sampled", which is all unknown.
+func estimateLines(r *report.Report, e *report.Estimate) []string {
+	lines := []string{"ALL KERNELS" + inAStep(r)}
+	if e.Time != nil {
+		lines = append(lines,
+			budgetLine("time", showEstimate(*e.Time), terminal.Percent(*e.Time, r.Usage.Budget.Total())),
+			budgetLine("error", "±"+terminal.Duration(*e.Error), ""))
+	}
+	lines = append(lines, budgetLine("launches", showNumber(e.Kernels), ""))
+	if e.Untimed > 0 {
+		lines = append(lines, budgetLine("untimed", showNumber(e.Untimed), ""))
+	}
+	return lines
+}
+
+func inAStep(r *report.Report) string {
+	if r.Steady.Count == 0 {
+		return ""
+	}
+	return ", in a step"
+}
+
+func budgetBesideKernels(r *report.Report) string {
+	left, right := budgetLines(&r.Usage.Budget), topKernelLines(r)
+	if e := r.Estimate(); e != nil {
+		left = estimateLines(r, e)
+	}
 	var s screen
 	for i := range max(len(left), len(right)) {
 		var cells [2]string
@@ -171,15 +206,11 @@ func largestParts(budget *measure.Budget) (parts []measure.Part) {
 
 func topKernelLines(r *report.Report) []string {
 	rows := r.TopKernels()
-	// The nodes of sampled graphs are among the rows, and those of the mode "light" are not known to be kernels.
-	showsGraphs := r.Usage.Graphs > 0 && !r.Process.SamplesGraphs && r.Process.Mode != activity.ModeLight
+	showsGraphs := r.RanksWholeGraphs()
 	if len(rows) == 0 && !showsGraphs {
 		return nil
 	}
-	lines := []string{"TOP KERNELS"}
-	if r.Steady.Count > 0 {
-		lines[0] += ", in a step"
-	}
+	lines := []string{"TOP KERNELS" + inAStep(r)}
 	const timeWidth = 9
 	if showsGraphs {
 		lines = append(lines, fmt.Sprintf("%*s %s", timeWidth, terminal.Duration(r.Usage.Graphs), measure.WholeGraphs))
@@ -219,20 +250,34 @@ func (s *screen) outliers(r *report.Report) {
 	shown := min(len(places), shownOutliers)
 	for _, place := range places[:shown] {
 		step := &r.Steps[place]
-		cause := fmt.Sprintf("%s was %s", step.Cause, terminal.Duration(step.Budget[step.Cause]))
-		if step.Holder.Name != "" {
-			cause += " in " + subject(step.Holder.Name)
-		}
-		if times := float64(step.Launches) / float64(max(r.Usage.Launches, 1)); times >= 1.5 {
-			cause += fmt.Sprintf(", with %.1f times the launches", times)
-		}
 		s.paragraph(fmt.Sprintf("%9s  ", terminal.Duration(step.Duration())),
-			fmt.Sprintf("step %d, at %s: %s", place+1, terminal.Duration(step.Start-r.Process.Start), cause))
+			fmt.Sprintf("step %d, at %s: %s", place+1, terminal.Duration(step.Start-r.Process.Start), describeCause(r, step)))
 	}
 	if rest := places[shown:]; len(rest) > 0 {
-		s.paragraph(strings.Repeat(" ", 11), fmt.Sprintf("and %d more: %s", len(rest), countCauses(r, rest)))
+		text := fmt.Sprintf("and %d more", len(rest))
+		if r.Process.Mode != activity.ModeLight {
+			text += ": " + countCauses(r, rest)
+		}
+		s.paragraph(strings.Repeat(" ", 11), text)
 	}
 	s.WriteString("\n")
+}
+
+func describeCause(r *report.Report, step *steps.Step) string {
+	switch {
+	case step.SlowedBy == steps.ByDetail:
+		return "every launch in it was timed, which slows it"
+	case r.Process.Mode == activity.ModeLight: // which has no budget, and sees few of the calls
+		return "its cause is unknown"
+	}
+	cause := fmt.Sprintf("%s was %s", step.Cause, terminal.Duration(step.Budget[step.Cause]))
+	if step.Holder.Name != "" {
+		cause += " in " + subject(step.Holder.Name)
+	}
+	if times := float64(step.Launches) / float64(max(r.Usage.Launches, 1)); times >= 1.5 {
+		cause += fmt.Sprintf(", with %.1f times the launches", times)
+	}
+	return cause
 }
 
 func countCauses(r *report.Report, places []int) string {
@@ -265,7 +310,7 @@ func (s *screen) changes(r *report.Report) {
 		if name := cmp.Or(f.Op, f.Region, f.Kernel); name != "" {
 			title += ": " + subject(name)
 		}
-		lead := fmt.Sprintf("%9s  ", stakeText(f.AtStake))
+		lead := fmt.Sprintf("%9s  ", stakeText(&f))
 		s.paragraph(lead, title)
 		for _, line := range describeSource(&f) {
 			s.paragraph(strings.Repeat(" ", terminal.Cells(lead)), line)
@@ -285,4 +330,18 @@ func subject(name string) string {
 
 func describeTracing(ns int64) string {
 	return fmt.Sprintf("Tracing itself took about %s of the host's time.", terminal.Duration(ns))
+}
+
+func describeEstimate(r *report.Report, e *report.Estimate) string {
+	text := "It launches " + terminal.Count(e.Kernels, "kernel")
+	if r.Steady.Count > 0 {
+		text += " in a step"
+	}
+	if e.Untimed > 0 {
+		text += fmt.Sprintf(", %d of them untimed", e.Untimed)
+	}
+	if e.Time != nil {
+		text += ". Their time is estimated from a sample, to within " + terminal.Duration(*e.Error)
+	}
+	return text + "."
 }

@@ -27,8 +27,10 @@ func requestTable(all requests.List, limit, width int) string {
 		{Heading: "TRACE", Left: true, Cells: cells(func(r *requests.Request) string { return r.TraceText()[:digits] })},
 		{Heading: "REQUEST", Name: true, Enough: 16, Cells: cells(func(r *requests.Request) string { return r.Name })},
 		{Heading: "AT", Optional: 3, Cells: cells(func(r *requests.Request) string { return fmt.Sprintf("%.2f s", float64(r.Start-first.Start)/1e9) })},
-		{Heading: "TIME", Cells: cells(func(r *requests.Request) string { return terminal.Duration(r.Length()) })},
+		{Heading: "TIME", Cells: cells(func(r *requests.Request) string { return detailMark(r) + terminal.Duration(r.Length()) })},
 		{Heading: "GPU BUSY", Optional: 1, Cells: cells(func(r *requests.Request) string { return showMaybe(r.Busy, terminal.Duration) })},
+		{Heading: "GPU TIME", Optional: 1, Cells: cells(func(r *requests.Request) string { return showMaybe(r.Device, terminal.Duration) })},
+		{Heading: "IN KERNELS", Optional: 1, Cells: cells(func(r *requests.Request) string { return showMaybe(r.EstimatedTime(), showEstimate) })},
 		{Heading: "SHARE", Optional: 1, Cells: cells(func(r *requests.Request) string {
 			return showMaybe(measure.KnownIf(r.Share.Time, r.Share.Count > 0), terminal.Duration)
 		})},
@@ -47,7 +49,7 @@ func requestTable(all requests.List, limit, width int) string {
 		})},
 	}
 	columns = slices.DeleteFunc(columns, func(c terminal.Column) bool {
-		return c.Optional > 0 && !slices.ContainsFunc(c.Cells, func(cell string) bool { return cell != unknownCell })
+		return (c.Optional > 0 || shown[0].Device.Known) && !slices.ContainsFunc(c.Cells, func(cell string) bool { return cell != unknownCell })
 	})
 
 	var s screen
@@ -62,6 +64,15 @@ func requestTable(all requests.List, limit, width int) string {
 	}
 	return s.String()
 }
+
+func detailMark(r *requests.Request) string {
+	if r.Detailed {
+		return "*"
+	}
+	return ""
+}
+
+func showEstimate(ns int64) string { return "~" + terminal.Duration(ns) }
 
 // lastName leaves out a kernel's namespaces.
 func lastName(name string) string { return name[strings.LastIndex(name, ":")+1:] }
@@ -114,6 +125,10 @@ func requestNotes(shown requests.List) (notes []string) {
 			"To tell other requests' work apart, link each step to its requests with gpuspan.step.")
 	add(func(r *requests.Request) bool { return r.Processes > 1 }, "Of several GPU processes, the numbers are those of the one with the most compute.")
 	add(func(r *requests.Request) bool { return r.Incomplete }, "Some work is missing from the records or has no true times, so GPU times may be too low.")
+	add(func(r *requests.Request) bool { return r.Detailed }, "* marks a request in which every launch was timed, which slowed it.")
+	add(func(r *requests.Request) bool { return r.Device.Known }, "GPU time is from the first launch to the last, gaps included.")
+	add(func(r *requests.Request) bool { return r.Estimated }, "~ marks an estimate from a sample of the launches.")
+	add(func(r *requests.Request) bool { return r.Untimed > 0 }, "Estimates leave out the kernels that were never timed, such as collectives.")
 	add(func(r *requests.Request) bool { return r.Processes > 0 && !r.Budget.Known },
 		"A request has no budget if it was traced in the mode light or sampled, or if its records came out of order.")
 	add(func(r *requests.Request) bool { return r.Processes == 0 },
@@ -153,7 +168,7 @@ func openBeside(r *requests.Request, all requests.List) int64 {
 func requestScreen(r *requests.Request, all requests.List) string {
 	var s screen
 	median := medianLike(r, all)
-	headline := fmt.Sprintf("%s took %s", subject(cmp.Or(r.Name, "A request")), terminal.Duration(r.Length()))
+	headline := fmt.Sprintf("%s took %s", subject(cmp.Or(r.Name, "A request")), detailMark(r)+terminal.Duration(r.Length()))
 	if bound := r.Budget.Value.Bound(); r.Budget.Known && bound != measure.PartUnknown {
 		headline += ", bound by " + bound.String()
 	}
@@ -165,6 +180,13 @@ func requestScreen(r *requests.Request, all requests.List) string {
 	if median != nil {
 		s.paragraph("", fmt.Sprintf("The median request of that name took %s, beside %s.",
 			terminal.Duration(median.Length()), terminal.Count(openBeside(median, all), "other")))
+	}
+	if r.Device.Known {
+		text := "Its GPU time is " + terminal.Duration(r.Device.Value)
+		if kernels := r.EstimatedTime(); kernels.Known {
+			text += ", with " + showEstimate(kernels.Value) + " in kernels"
+		}
+		s.paragraph("", text+".")
 	}
 	if r.Share.Count > 0 {
 		s.paragraph("", fmt.Sprintf("Its share of %s is %s of GPU time.", terminal.Count(r.Share.Count, "step"), terminal.Duration(r.Share.Time)))

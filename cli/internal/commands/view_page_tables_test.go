@@ -69,4 +69,8 @@ func onlyTimesAreEstimates(t *testing.T, p *browsertest.Page, url string) {
 	p.Open(url + "#tab=kernels")
 	assert.Regexp(t, `^[\d,]+ kernels, ~`, p.Texts("#kernel-total")[0])
 	assert.Regexp(t, `^[\d,]+ ~`, strings.Join(p.Rows("#kernels")[0][2:4], " "))
+	assert.Regexp(t, `^±[\d.]+%$`, p.Rows("#kernels")[0][4])
+	assert.Contains(t, p.Texts("#kernel-total")[0], "with no time")
+	p.Open(url + "#tab=regions")
+	assert.Contains(t, p.Texts("#regions th"), "Kernel time")
 }

@@ -62,12 +62,15 @@ func withoutFolders(files, warnings []string) (title string, rewritten []string)
 	return strings.Join(names, ", "), rewritten
 }
 
-// describeReport gives the headline of gpuspan report, and then what it says of the steps, the arithmetic and tracing.
+// describeReport gives the headline of gpuspan report, and then what it says of the steps, the estimate, the arithmetic and tracing.
 // The alert is what it says of running out of memory.
 func describeReport(r *report.Report) (sentences []string, alert string) {
 	sentences = []string{headline(r)}
 	if len(r.Steps) > 0 {
 		sentences = append(sentences, describeSteps(r))
+	}
+	if e := r.Estimate(); e != nil {
+		sentences = append(sentences, describeEstimate(r, e))
 	}
 	if r.Arithmetic != nil {
 		sentences = append(sentences, describeArithmetic(r.Arithmetic))

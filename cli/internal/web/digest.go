@@ -3,10 +3,10 @@ package web
 import (
 	"slices"
 
-	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/analysis/findings"
 	"github.com/gpuspan/gpuspan/internal/analysis/report"
 	"github.com/gpuspan/gpuspan/internal/analysis/requests"
+	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 	"github.com/gpuspan/gpuspan/internal/measure"
 )
@@ -40,11 +40,11 @@ type reportInfo struct {
 }
 
 type stepInfo struct {
-	Start      int64          `json:"start"`
-	End        int64          `json:"end"`
-	Parts      measure.Budget `json:"parts"`
-	Warmup     bool           `json:"warmup,omitempty"`
-	TookShapes bool           `json:"took_shapes,omitempty"`
+	Start    int64          `json:"start"`
+	End      int64          `json:"end"`
+	Parts    measure.Budget `json:"parts"`
+	Warmup   bool           `json:"warmup,omitempty"`
+	SlowedBy steps.Slowdown `json:"slowed_by,omitempty"`
 	// Cause and Holder are set for an outlier.
 	Cause  string `json:"cause,omitempty"`
 	Holder string `json:"holder,omitempty"`
@@ -106,7 +106,7 @@ func (v *Viewer) describeReport(r *report.Report) reportInfo {
 	offset := v.offsetOf(p)
 	for i := range r.Steps {
 		s := &r.Steps[i]
-		info.Steps[i] = stepInfo{Start: s.Start + offset, End: s.End + offset, Parts: s.Budget, Warmup: s.Warmup, TookShapes: s.TookShapes}
+		info.Steps[i] = stepInfo{Start: s.Start + offset, End: s.End + offset, Parts: s.Budget, Warmup: s.Warmup, SlowedBy: s.SlowedBy}
 		if s.Outlier {
 			info.Steps[i].Cause, info.Steps[i].Holder = s.Cause.String(), s.Holder.Name
 		}
@@ -122,8 +122,7 @@ func (v *Viewer) describeReport(r *report.Report) reportInfo {
 
 func (v *Viewer) topKernels(r *report.Report) []topKernel {
 	top := []topKernel{}
-	// The nodes of sampled graphs are among the rows, and those of the mode "light" are not known to be kernels.
-	if r.Usage.Graphs > 0 && !r.Process.SamplesGraphs && r.Process.Mode != activity.ModeLight {
+	if r.RanksWholeGraphs() {
 		top = append(top, topKernel{Label: measure.WholeGraphs, Time: r.Usage.Graphs, Graphs: true})
 	}
 	for _, row := range r.TopKernels() {

@@ -98,8 +98,12 @@ func (v *Viewer) launched(by timeline.Place) *launchedInfo {
 	work := v.Launched(by)
 	slices.SortStableFunc(work, func(a, b timeline.Place) int { return cmp.Compare(v.At(a).Start, v.At(b).Start) })
 	info := &launchedInfo{Count: len(work), First: []eventRef{}}
+	isStamped := func(p timeline.Place) bool { return v.Labels[v.At(p).Label].Stamped }
+	onlyStamped := !slices.ContainsFunc(work, func(p timeline.Place) bool { return !isStamped(p) })
 	for i, p := range work {
-		info.Duration += v.At(p).End - v.At(p).Start
+		if onlyStamped || !isStamped(p) { // a stamped kernel lies inside the interval or graph of the same call
+			info.Duration += v.At(p).End - v.At(p).Start
+		}
 		if i < maxLinks {
 			info.First = append(info.First, v.ref(p))
 		}

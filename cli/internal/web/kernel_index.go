@@ -6,6 +6,7 @@ import (
 	"github.com/gpuspan/gpuspan/internal/analysis/kernelstats"
 	"github.com/gpuspan/gpuspan/internal/analysis/memorypicture"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
+	"github.com/gpuspan/gpuspan/internal/measure"
 	"github.com/gpuspan/gpuspan/internal/terminal"
 )
 
@@ -92,22 +93,13 @@ func (x *kernelIndex) label(r *kernelstats.Row) string {
 }
 
 // fields returns those of gpuspan kernels, and then the page's own.
-func (x *kernelIndex) fields() []kernelstats.Field[kernelstats.Row] {
-	return slices.Concat(kernelstats.RowFields, []kernelstats.Field[kernelstats.Row]{
+func (x *kernelIndex) fields(ofCommand []kernelstats.Field[kernelstats.Row]) []kernelstats.Field[kernelstats.Row] {
+	return slices.Concat(ofCommand, []kernelstats.Field[kernelstats.Row]{
 		{Name: "short_name", Value: func(r *kernelstats.Row) any { return r.Short.OrNil() }},
-		{Name: "label", Value: func(r *kernelstats.Row) any { return unlessZero(x.label(r)) }},
+		{Name: "label", Value: func(r *kernelstats.Row) any { return measure.UnlessZero(x.label(r)).OrNil() }},
 		{Name: "memory_picture", Value: func(r *kernelstats.Row) any { return memorypicture.Of(r) }},
-		{Name: "row", Value: func(r *kernelstats.Row) any { return unlessZero(x.rows[keyOfRow(r)]) }},
+		{Name: "row", Value: func(r *kernelstats.Row) any { return measure.UnlessZero(x.rows[keyOfRow(r)]).OrNil() }},
 		{Name: "exact_count", Value: func(r *kernelstats.Row) any { return !r.Whole().Estimated || r.Whole().ExactCount }},
 		{Name: "collective", Value: func(r *kernelstats.Row) any { return x.kernels[r.Kernel.Value].collective }},
 	})
-}
-
-// unlessZero gives nil, which is unknown, in place of a zero value.
-func unlessZero[T comparable](value T) any {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return value
 }

@@ -13,6 +13,7 @@ import (
 // The others are its shape, which a snapshot holds once however many tables have it.
 var timeFields = []string{
 	"occurrences", "total_us", "avg_us", "median_us", "min_us", "max_us", "estimated_occurrences", "estimated_total_us", "exact_count",
+	"untimed_launches", "timed_launches", "estimated_error_us",
 }
 
 // A savedKernel is the index of a shape, and then the values of the timeFields.

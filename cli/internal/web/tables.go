@@ -72,7 +72,7 @@ func (v *Viewer) kernels(f *fields) (any, error) {
 	}), by)
 	order.Sort(rows)
 	if format == "csv" {
-		return document{"text/csv; charset=utf-8", func(w io.Writer) error { return kernelstats.WriteCSV(w, kernelstats.RowFields, rows) }}, nil
+		return document{"text/csv; charset=utf-8", func(w io.Writer) error { return kernelstats.WriteCSV(w, v.rowFields(), rows) }}, nil
 	}
 	return document{"application/json", func(w io.Writer) error { return kernelstats.WriteJSON(w, v.kernelFields(), rows) }}, nil
 }

@@ -48,13 +48,14 @@ type Viewer struct {
 	contents Contents
 
 	// These take a pass over the whole timeline.
-	summary      func() regions.Summary
-	allKernels   func() *kernelstats.Table
-	kernelIndex  func() *kernelIndex
-	kernelFields func() []kernelstats.Field[kernelstats.Row]
-	reports      func() []*report.Report
-	budgetRows   func() map[int]*budgetRow
-	digest       func() digest
+	summary     func() regions.Summary
+	allKernels  func() *kernelstats.Table
+	kernelIndex func() *kernelIndex
+	// rowFields are those that gpuspan kernels has for the whole file, and kernelFields adds the page's.
+	rowFields, kernelFields func() []kernelstats.Field[kernelstats.Row]
+	reports                 func() []*report.Report
+	budgetRows              func() map[int]*budgetRow
+	digest                  func() digest
 }
 
 // New returns a Viewer.
@@ -67,7 +68,8 @@ func New(contents Contents) *Viewer {
 	v.reports = sync.OnceValue(func() []*report.Report { return contents.Job.Reports(&report.Selection{}) })
 	v.allKernels = sync.OnceValue(func() *kernelstats.Table { return v.kernelsOf(timeline.Everything) })
 	v.kernelIndex = sync.OnceValue(func() *kernelIndex { return indexKernels(v.Timeline) })
-	v.kernelFields = sync.OnceValue(func() []kernelstats.Field[kernelstats.Row] { return v.kernelIndex().fields() })
+	v.rowFields = sync.OnceValue(func() []kernelstats.Field[kernelstats.Row] { return kernelstats.FieldsFor(v.allKernels().Rows()) })
+	v.kernelFields = sync.OnceValue(func() []kernelstats.Field[kernelstats.Row] { return v.kernelIndex().fields(v.rowFields()) })
 	v.budgetRows = sync.OnceValue(v.makeBudgetRows)
 	v.digest = sync.OnceValue(v.makeDigest)
 	return v

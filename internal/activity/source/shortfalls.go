@@ -24,10 +24,16 @@ func shortfalls(processes []*correlate.Process, recording bool) (warnings []stri
 	var (
 		counts activity.Counts
 		gaps   [correlate.Gaps]uint64
+		// untimedRuns are intervals and graphs of the mode "sampled", which keep their counts.
+		untimedRuns uint64
 	)
 	for _, p := range processes {
 		for reason, n := range p.Counts.Dropped {
-			counts.Dropped[reason] += n
+			if p.CountsKernels && activity.DropReason(reason) == activity.DropUntimed {
+				untimedRuns += n
+			} else {
+				counts.Dropped[reason] += n
+			}
 		}
 		for gap, n := range p.Gaps {
 			gaps[gap] += n
@@ -49,6 +55,9 @@ func shortfalls(processes []*correlate.Process, recording bool) (warnings []stri
 			}
 		}
 		warnings = append(warnings, fmt.Sprintf("the probe dropped %d records (%s), so totals may be too low", total, strings.Join(reasons, ", ")))
+	}
+	if untimedRuns > 0 {
+		warnings = append(warnings, fmt.Sprintf("the probe dropped the times of some intervals or graphs (untimed: %d); their kernels are still counted", untimedRuns))
 	}
 	for gap, n := range gaps {
 		if text := gapText[correlate.Gap(gap)]; n > 0 && text != "" {

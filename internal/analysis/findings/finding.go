@@ -43,6 +43,8 @@ type Finding struct {
 	Title string `json:"title"`
 	// AtStake is the most that a repair could save, in nanoseconds. It is nil where no true time is known.
 	AtStake *int64 `json:"at_stake_ns"`
+	// Estimated means that its times are estimates of the mode "sampled".
+	Estimated bool `json:"estimated,omitempty"`
 	// Kernel is a short name. Where several kernels share a finding, it and Op are those with the most time.
 	Kernel string `json:"kernel,omitempty"`
 	// Kernels names all that share it, the most time first.
@@ -110,6 +112,10 @@ func (t *Tracker) Findings(e *Evidence, budget *measure.Budget) []Finding {
 		e.sitesOfOp(f.Op).locate(&f)
 		all = append(all, f)
 	}
+	return Ranked(append(all, t.ofKernels(e)...))
+}
+
+func (t *Tracker) ofKernels(e *Evidence) (all []Finding) {
 	launches := t.launches(e)
 	if found := layoutConversions(e); found != nil {
 		all = append(all, found...)
@@ -120,8 +126,7 @@ func (t *Tracker) Findings(e *Evidence, budget *measure.Budget) []Finding {
 	all = append(all, withoutTensorCores(e, launches)...)
 	all = append(all, withOlderInstructions(e, launches)...)
 	all = append(all, underfilled(e, launches)...)
-	all = append(all, byCounters(launches)...)
-	return Ranked(all)
+	return append(all, byCounters(launches)...)
 }
 
 // Top returns at most so many of the Findings, each with another id.

@@ -43,7 +43,9 @@ type Change struct {
 	// Added is the time that the change costs the second run; it is negative for a gain.
 	Added measure.Duration
 	// Percent is unknown for what is new, or took no time before.
-	Percent    Maybe[float64]
+	Percent Maybe[float64]
+	// Error is how far Added may be from the truth, where a side is an estimate of the mode "sampled".
+	Error      Maybe[measure.Duration]
 	Regression bool
 
 	// timeless says, for each run, whether some launches have no time: their counters were read, or their times cannot be true.
@@ -83,18 +85,36 @@ var ChangeFields = []Field[Change]{
 	{"before_avg_us", func(c *Change) any { return measure.KnownIf(c.Before.Average(), c.Before.Occurrences > 0).OrNil() }},
 	{"after_avg_us", func(c *Change) any { return measure.KnownIf(c.After.Average(), c.After.Occurrences > 0).OrNil() }},
 	{"estimated", func(c *Change) any { return c.Estimated() }},
+	{"estimated_error_us", func(c *Change) any { return c.Error.OrNil() }},
+}
+
+// NeverTimed returns the kernels that the mode "sampled" counted in one of some runs, but never timed there.
+func NeverTimed(runs ...[]Row) map[Maybe[string]]bool {
+	untimed := map[Maybe[string]]bool{}
+	for _, rows := range runs {
+		for _, kernel := range Merge(rows, ByKernel) {
+			if kernel.Estimate.ExactCount && !kernel.Estimate.HasTimes() {
+				untimed[kernel.Kernel] = true
+			}
+		}
+	}
+	return untimed
 }
 
 // Compare returns the changes, the largest first in either direction, and the change in the kernels' total time.
+// It leaves the kernels that were NeverTimed out of both runs.
 func (how Comparison) Compare(before, after []Row) (changes []Change, whole Change) {
 	// Profiled launches have no times, so totals would not cover the same work.
 	how.PerLaunch = how.PerLaunch || Profiled(before)+Profiled(after) > 0
+	untimed := NeverTimed(before, after)
+	isUntimed := func(r Row) bool { return untimed[r.Kernel] }
+	before, after = slices.DeleteFunc(slices.Clone(before), isUntimed), slices.DeleteFunc(slices.Clone(after), isUntimed)
 	whole = Change{Before: Sum(before), After: Sum(after)}
 	scale := cmp.Or(how.Scale, 1)
 	whole.measure(false, scale)
 	floor := max(how.Floor, measure.Duration(how.FloorPercent/100*scale*float64(whole.Before.Total)))
 	regressed := func(c *Change) bool {
-		return how.Threshold.Known && c.Added > 0 && c.Added >= floor && (!c.Percent.Known || c.Percent.Value > how.Threshold.Value)
+		return how.Threshold.Known && c.Added > c.Error.Value && c.Added >= floor && (!c.Percent.Known || c.Percent.Value > how.Threshold.Value)
 	}
 	whole.Regression = !how.PerLaunch && how.Disturbance == Undisturbed && regressed(&whole)
 
@@ -144,6 +164,10 @@ func (c *Change) measure(perLaunch bool, scale float64) {
 	}
 	c.Added = c.After.Total - measure.Duration(expected+0.5)
 	c.Percent = measure.KnownIf(100*float64(c.Added)/expected, expected > 0)
+	if c.Before.ErrorBound().Known || c.After.ErrorBound().Known {
+		ofExpected := c.Before.Error.Times(expected / float64(max(c.Before.Total, 1)))
+		c.Error = measure.Known(measure.Duration(c.After.Error.Minus(ofExpected).Bound()))
+	}
 }
 
 func pairUp(before, after []Row, by By) []Change {

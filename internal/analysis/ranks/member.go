@@ -41,6 +41,8 @@ type selectedWork struct {
 	sweep         measure.Sweep
 	computing     measure.Union
 	communicating map[activity.Interval]bool
+	// counted is how many collectives the mode "sampled" counted. It times none.
+	counted int
 }
 
 func (s *selectedWork) Work(w *correlate.Work) {
@@ -60,6 +62,17 @@ func (s *selectedWork) Work(w *correlate.Work) {
 }
 
 func (s *selectedWork) Interval(w *correlate.Work) { s.Work(w) }
+
+func (s *selectedWork) Stamps(w *correlate.Work) {
+	if !s.process.CountsKernels {
+		return
+	}
+	for _, count := range w.Stamps.Counts {
+		if count.Shape.Kernel.Collective {
+			s.counted += int(count.Launches)
+		}
+	}
+}
 
 // members returns one for the process, or one for each of its GPUs if those are ranks of their own.
 func (p *process) members(selection *steps.Selection) []*member {

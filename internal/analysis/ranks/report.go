@@ -92,7 +92,7 @@ func (j *Job) ReportOn(selection *steps.Selection) *Report {
 }
 
 func (m *member) describe() Rank {
-	rank := Rank{Rank: m.rank, Steps: len(m.run.Steps), Complete: m.Finished && !m.mayLackWork()}
+	rank := Rank{Rank: m.rank, Steps: len(m.run.Steps), Complete: m.Finished && (m.light() || !m.mayLackWork())}
 	if host := m.host(); host != "" {
 		rank.Host = &host
 	}
@@ -134,6 +134,7 @@ func (m *member) describeSplit(to *Rank) {
 func (m *member) describeCollectives(to *Rank) {
 	var waited, late, longestLate int64
 	lateArrivals := 0
+	to.Collectives = m.work.counted
 	for i := range m.all {
 		c := &m.all[i]
 		if !c.selected {
@@ -203,7 +204,11 @@ func (r *Report) warnOfGaps(members []*member) {
 			func(m *member) bool { return !m.work.time.Total().Known() && !m.light() },
 			"CUDA graphs were traced whole, which hides their collectives; record with --graphs nodes",
 		},
-		{func(m *member) bool { return len(members) > 1 && len(m.all) == 0 }, "no collectives, so nothing to compare with other ranks"},
+		{
+			func(m *member) bool { return m.light() && len(m.all) == 0 },
+			"the modes light and sampled time no collectives, so it is unknown who waited for whom; record with --mode continuous",
+		},
+		{func(m *member) bool { return len(members) > 1 && len(m.all) == 0 && !m.light() }, "no collectives, so nothing to compare with other ranks"},
 		{
 			func(m *member) bool {
 				return talking > 1 && len(m.all) > 0 && !slices.ContainsFunc(m.all, func(c collective) bool { return c.matched })

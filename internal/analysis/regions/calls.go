@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/analysis/timeline"
 )
 
@@ -17,6 +18,11 @@ type Call struct {
 	Children []*Call `json:"children"`
 }
 
+// countsCalls is false in the modes "light" and "sampled", which record only a few of the launches.
+func countsCalls(track *timeline.Track) bool {
+	return track.Kind == timeline.Calls && track.Process.Mode != activity.ModeLight
+}
+
 // Calls breaks down the calls of some regions by function, the longest first. A call counts once,
 // however many of the regions it is in.
 func (r *Report) Calls(regions []int32, api API) []*Call {
@@ -25,7 +31,7 @@ func (r *Report) Calls(regions []int32, api API) []*Call {
 	byLabel := map[uint32]*Call{}
 	root := &Call{Children: []*Call{}}
 	for _, track := range t.Tracks {
-		if track.Kind != timeline.Calls {
+		if !countsCalls(track) {
 			continue
 		}
 		selection.Each(track, func(e *timeline.Event) {
@@ -117,6 +123,9 @@ func summarise(calls []*Call) map[string]SummaryCall {
 func (r *Report) Outside() (calls, length int64) {
 	t := r.Timeline
 	for _, p := range t.Processes {
+		if p.Mode == activity.ModeLight {
+			continue
+		}
 		for _, events := range p.Rows(timeline.Calls) {
 			for i := range events {
 				e := &events[i]

@@ -28,6 +28,8 @@ func measureRegions(t *timeline.Timeline, keep []*kept) ([]Totals, []measure.Uni
 		for _, p := range t.Processes {
 			if p.Mode != activity.ModeLight { // which sees neither all work nor all calls
 				busy[p.Index], orphans[p.Index] = measureWork(t, p, keep[p.Index], device, totals)
+			} else if p.CountsKernels {
+				measureCounted(t, p, keep[p.Index], totals)
 			}
 		}
 	})
@@ -55,6 +57,8 @@ func measureRegions(t *timeline.Timeline, keep []*kept) ([]Totals, []measure.Uni
 			to.CUDA[api] = host[i].cuda[api].Busy()
 		}
 		to.NoCalls, to.NoWork = !hasCalls[p.Index], busy[p.Index].Empty()
+		to.Counted = p.CountsKernels
+		to.NoKernels = to.NoWork && !to.Counted
 		if r.Unfinished {
 			to.Unfinished = 1
 		}
@@ -74,6 +78,9 @@ func (t *Totals) measureTime(p *timeline.Process, parts []activity.Interval, bus
 		t.Idle += when.Length() - busy.BusyWithin(when)
 		coverage := measure.Cover(p.Process, when.Shift(-p.Offset))
 		stalled += coverage.ProfilerTime
+		if p.CountsKernels { // an interval with no times keeps its counts, which are all that a region takes of it
+			coverage.Dropped[activity.DropUntimed] = 0
+		}
 		if !coverage.Complete() || coverage.ProfilerTime > 0 || startsWithin(orphans, when) {
 			t.Incomplete = 1
 		}

@@ -178,7 +178,7 @@ func (r *Report) BusyShare(from, to int64) (share float64, known bool) {
 
 // HasCalls reports whether there is any CUDA API data.
 func (r *Report) HasCalls() bool {
-	return slices.ContainsFunc(r.Timeline.Tracks, func(t *timeline.Track) bool { return t.Kind == timeline.Calls })
+	return slices.ContainsFunc(r.Timeline.Tracks, countsCalls)
 }
 
 // Warnings says what the probe was told to leave out.

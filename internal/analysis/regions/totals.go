@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/measure"
@@ -46,6 +47,10 @@ type Totals struct {
 	Idle int64
 	// Kernels counts those that it launched.
 	Kernels int64
+	// Counted means that the mode "sampled" counted some of those. EstimatedTime is then their time, which leaves out the Untimed ones.
+	Counted       bool
+	EstimatedTime float64
+	Untimed       int64
 	// Split divides the time of that work. Its Idle is not used.
 	Split measure.Split
 
@@ -59,6 +64,8 @@ type Totals struct {
 	NoIdle bool
 	// NoCalls and NoWork mean that a process has no record of that sort at all, so that nothing is known of them.
 	NoCalls, NoWork bool
+	// NoKernels means that its kernels were not even counted.
+	NoKernels bool
 }
 
 func (t *Totals) add(other *Totals) {
@@ -71,6 +78,10 @@ func (t *Totals) add(other *Totals) {
 	t.Busy += other.Busy
 	t.Idle += other.Idle
 	t.Kernels += other.Kernels
+	t.Counted = t.Counted || other.Counted
+	t.EstimatedTime += other.EstimatedTime
+	t.Untimed += other.Untimed
+	t.NoKernels = t.NoKernels || other.NoKernels
 	t.Split.Add(other.Split)
 	t.Unfinished += other.Unfinished
 	t.Incomplete += other.Incomplete
@@ -93,6 +104,9 @@ type Numbers struct {
 	Unfinished  int64    `json:"unfinished"`
 	Incomplete  int64    `json:"incomplete"`
 	Cut         int64    `json:"cut,omitempty"`
+	// These are set only in the mode "sampled". The time is left out if none of the kernels has one.
+	EstimatedTime *int64 `json:"estimated_kernel_ns,omitempty"`
+	Untimed       int64  `json:"untimed_kernels,omitempty"`
 	Split
 }
 
@@ -109,7 +123,8 @@ func (t *Totals) Numbers(api API) Numbers {
 	return Numbers{
 		Occurrences: t.Occurrences, Duration: t.Duration, Unfinished: t.Unfinished, Incomplete: t.Incomplete, Cut: t.Cut, Split: t.split(),
 		CUDA: knownIf(t.CUDA[api], !t.NoCalls), Percent: knownIf(t.Percent(api)), Blocked: knownIf(t.Blocked, !t.NoCalls),
-		Busy: knownIf(t.Busy, !t.NoWork), Kernels: knownIf(t.Kernels, !t.NoWork), Idle: knownIf(t.Idle, !t.NoWork && !t.NoIdle),
+		Busy: knownIf(t.Busy, !t.NoWork), Kernels: knownIf(t.Kernels, !t.NoKernels), Idle: knownIf(t.Idle, !t.NoWork && !t.NoIdle),
+		EstimatedTime: knownIf(int64(math.Round(t.EstimatedTime)), t.Counted && (t.Untimed < t.Kernels || t.Kernels == 0)), Untimed: t.Untimed,
 	}
 }
 

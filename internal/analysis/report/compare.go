@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 
+	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/measure"
 )
@@ -19,7 +20,7 @@ type StepChange struct {
 	Scale float64
 }
 
-// CompareSteps returns nil unless both runs have steady steps.
+// CompareSteps returns nil unless both runs have steady steps that can be taken for the same.
 func CompareSteps(before, after []*Report) *StepChange {
 	a, b := Main(before), Main(after)
 	if a == nil || b == nil || a.Steady.Count == 0 || b.Steady.Count == 0 {
@@ -35,6 +36,9 @@ func CompareSteps(before, after []*Report) *StepChange {
 	const missedSteps = 2
 	countA, countB := len(a.Steps)+a.LeftOut, len(b.Steps)+b.LeftOut
 	if (a.Source == steps.FromPeriod || b.Source == steps.FromPeriod) && max(countA-countB, countB-countA) > missedSteps {
+		if a.Process.CountsKernels != b.Process.CountsKernels { // their periods were found in different records, so they may be different loops
+			return nil
+		}
 		c.Scale *= float64(countA) / float64(countB)
 	}
 	return c
@@ -62,6 +66,11 @@ func studentFactor(freedom int) float64 {
 func (c *StepChange) HasEnoughSteps() bool {
 	const enough = 3
 	return min(c.Before.Steady.Count, c.After.Steady.Count) >= enough
+}
+
+// HasBudgets is false if the mode of either run leaves all of its budget unknown.
+func (c *StepChange) HasBudgets() bool {
+	return c.Before.Process.Mode != activity.ModeLight && c.After.Process.Mode != activity.ModeLight
 }
 
 // IsWithinNoise reports whether chance could explain the change.

@@ -13,31 +13,33 @@ import (
 // The JSON names in this file are public. A nil field is unknown.
 
 type reportJSON struct {
-	Rank        any                `json:"rank"`
-	PID         any                `json:"pid"`
-	StepSource  any                `json:"step_source"`
-	Steps       []stepJSON         `json:"steps"`
-	LeftOut     int                `json:"steps_left_out"`
-	StepTime    *stepTimeJSON      `json:"step_ns"`
-	Budget      *budgetJSON        `json:"budget_ns"`
-	Bound       any                `json:"bound"`
-	Tracing     any                `json:"tracing_ns"`
-	SharedGPU   any                `json:"shared_gpu"`
-	TopKernels  []kernelJSON       `json:"top_kernels"`
-	Findings    []findings.Finding `json:"findings"`
-	Notes       []string           `json:"notes"`
-	Arithmetic  *Arithmetic        `json:"arithmetic"`
-	OutOfMemory []shortageJSON     `json:"out_of_memory"`
+	Rank         any                `json:"rank"`
+	PID          any                `json:"pid"`
+	StepSource   any                `json:"step_source"`
+	Steps        []stepJSON         `json:"steps"`
+	LeftOut      int                `json:"steps_left_out"`
+	StepTime     *stepTimeJSON      `json:"step_ns"`
+	Budget       *budgetJSON        `json:"budget_ns"`
+	Bound        any                `json:"bound"`
+	Tracing      any                `json:"tracing_ns"`
+	SharedGPU    any                `json:"shared_gpu"`
+	TopKernels   []kernelJSON       `json:"top_kernels"`
+	TopEstimated bool               `json:"top_kernels_estimated"`
+	Findings     []findings.Finding `json:"findings"`
+	Notes        []string           `json:"notes"`
+	Arithmetic   *Arithmetic        `json:"arithmetic"`
+	Estimate     *Estimate          `json:"estimated"`
+	OutOfMemory  []shortageJSON     `json:"out_of_memory"`
 }
 
 type stepJSON struct {
-	Start      int64 `json:"start_ns"`
-	Duration   int64 `json:"duration_ns"`
-	Warmup     bool  `json:"warmup"`
-	Outlier    bool  `json:"outlier"`
-	TookShapes bool  `json:"took_shapes"`
-	Cause      any   `json:"cause"`
-	Holder     any   `json:"cause_name"`
+	Start    int64 `json:"start_ns"`
+	Duration int64 `json:"duration_ns"`
+	Warmup   bool  `json:"warmup"`
+	Outlier  bool  `json:"outlier"`
+	SlowedBy any   `json:"slowed_by"`
+	Cause    any   `json:"cause"`
+	Holder   any   `json:"cause_name"`
 }
 
 type stepTimeJSON struct {
@@ -71,6 +73,7 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 		StepSource: measure.KnownIf(r.Source, r.Source != "").OrNil(), Steps: make([]stepJSON, len(r.Steps)), LeftOut: r.LeftOut,
 		Tracing: r.Tracing().OrNil(), SharedGPU: r.Shared.OrNil(), TopKernels: []kernelJSON{},
 		Findings: r.Findings, Notes: append([]string{}, r.Notes()...), Arithmetic: r.Arithmetic, OutOfMemory: r.describeShortages(),
+		Estimate: r.Estimate(),
 	}
 	offset := p.WallOffset(p.Start)
 	for i := range r.Steps {
@@ -84,6 +87,7 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 	}
 	for _, row := range r.TopKernels() {
 		total := row.WholeTotal()
+		out.TopEstimated = out.TopEstimated || row.Whole().Estimated
 		out.TopKernels = append(out.TopKernels, kernelJSON{
 			row.Kernel.OrNil(), row.Whole().Occurrences, measure.KnownIf(int64(total.Value), total.Known).OrNil(),
 		})
@@ -93,8 +97,9 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 
 func describeStep(s *steps.Step, wallOffset int64) stepJSON {
 	return stepJSON{
-		Start: s.Start + wallOffset, Duration: s.Duration(), Warmup: s.Warmup, Outlier: s.Outlier, TookShapes: s.TookShapes,
-		Cause:  measure.KnownIf(s.Cause.String(), s.Outlier).OrNil(),
-		Holder: measure.KnownIf(s.Holder.Name, s.Holder.Name != "").OrNil(),
+		Start: s.Start + wallOffset, Duration: s.Duration(), Warmup: s.Warmup, Outlier: s.Outlier,
+		SlowedBy: measure.KnownIf(s.SlowedBy, s.SlowedBy != "").OrNil(),
+		Cause:    measure.KnownIf(s.Cause.String(), s.Outlier).OrNil(),
+		Holder:   measure.KnownIf(s.Holder.Name, s.Holder.Name != "").OrNil(),
 	}
 }

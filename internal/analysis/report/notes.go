@@ -2,8 +2,11 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/analysis/kernelstats"
+	"github.com/gpuspan/gpuspan/internal/analysis/steps"
 	"github.com/gpuspan/gpuspan/internal/measure"
 	"github.com/gpuspan/gpuspan/internal/terminal"
 )
@@ -14,8 +17,8 @@ const noteworthy = 0.05
 // Notes say what its numbers leave out, or cannot tell. They hold none of the program's own text.
 func (r *Report) Notes() (notes []string) {
 	for _, note := range [...]func() string{
-		r.noteOnSharing, r.noteOnFewSteps, r.noteOnKinds, r.noteOnLeftOut, r.noteOnShapes,
-		r.noteOnOutside, r.noteOnUnknown, r.noteOnGraphs, r.noteOnGPUs,
+		r.noteOnSharing, r.noteOnFewSteps, r.noteOnKinds, r.noteOnLeftOut, r.noteOnShapes, r.noteOnDetail,
+		r.noteOnOutside, r.noteOnUntimed, r.noteOnUnknown, r.noteOnGraphs, r.noteOnGPUs,
 	} {
 		if text := note(); text != "" {
 			notes = append(notes, text)
@@ -72,12 +75,31 @@ func (r *Report) noteOnLeftOut() string {
 }
 
 func (r *Report) noteOnShapes() string {
-	shaped := r.WithShapes()
-	if shaped.Count == 0 {
+	return r.noteOnSlowed(steps.ByShapes, "ops' shapes were taken")
+}
+
+func (r *Report) noteOnDetail() string {
+	return r.noteOnSlowed(steps.ByDetail, "every launch was timed")
+}
+
+func (r *Report) noteOnSlowed(by steps.Slowdown, what string) string {
+	slowed := r.Slowed(by)
+	if slowed.Count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("It leaves out %s in which ops' shapes were taken, since that slows the host. Their median was %s.",
-		terminal.Count(int64(shaped.Count), "step"), terminal.Duration(shaped.Median))
+	return fmt.Sprintf("It leaves out %s in which %s, since that slows the program. The median there was %s.",
+		terminal.Count(int64(slowed.Count), "step"), what, terminal.Duration(slowed.Median))
+}
+
+// noteOnUntimed names no kernel, since their names are the program's own text.
+func (r *Report) noteOnUntimed() string {
+	if e := r.Estimate(); e == nil || e.Untimed == 0 {
+		return ""
+	}
+	if slices.ContainsFunc(r.kernels(), func(row kernelstats.Row) bool { return activity.NewKernel(row.Symbol.Value).Collective }) {
+		return "The estimate leaves out the untimed kernels, which include all collectives. gpuspan kernels lists them last."
+	}
+	return "The estimate leaves out the untimed kernels. gpuspan kernels lists them last."
 }
 
 func (r *Report) noteOnOutside() string {
@@ -103,7 +125,7 @@ func (r *Report) noteOnUnknown() string {
 	}
 	switch coverage := measure.Cover(r.Process, when); {
 	case r.Process.CountsKernels:
-		return "The mode sampled does not see when each kernel ran, so the time cannot be divided. Record with --mode continuous."
+		return "The mode sampled sees no copies, waits or idle time. For a budget, record with --mode continuous."
 	case coverage.Light:
 		return "The mode light sees no kernels, so the time cannot be divided. Record with --mode continuous."
 	case r.GraphPart() == measure.PartUnknown && 2*r.Usage.Graphs >= unknown:
@@ -134,7 +156,13 @@ func (r *Report) noteOnGPUs() string {
 func (r *Report) WhyNoFindings() string {
 	budget := &r.Usage.Budget
 	total, idle := budget.Total(), budget.Total()-budget.Busy()
-	switch {
+	switch estimate := r.Estimate(); {
+	case estimate != nil && estimate.Time != nil && total > 0:
+		share := terminal.Percent(*estimate.Time, total)
+		if float64(*estimate.Time) >= busyShare*float64(total) {
+			return fmt.Sprintf("No findings among the kernels, which take about %s of the time.", share)
+		}
+		return fmt.Sprintf("No advice: kernels take about %s of the time, and it is unknown what the rest went on.", share)
 	case r.IsBusy():
 		return "No findings."
 	case total == 0:

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/analysis/findings"
@@ -13,9 +14,6 @@ import (
 
 // busyShare is how much of its time a GPU must work to count as busy.
 const busyShare = 0.8
-
-// topKernels is how many kernels a report lists.
-const topKernels = 5
 
 // A Report is what is known of one process.
 type Report struct {
@@ -35,10 +33,13 @@ type Report struct {
 	ShortageCount int64
 
 	hasWork bool
+	// kernels gives those of the steady steps, or else of all the work, the most time first.
+	kernels func() []kernelstats.Row
 }
 
 func newReport(run *steps.Run, all []*steps.Log, onlySteady bool) *Report {
 	r := &Report{Run: run, Steady: run.Steady(), Usage: run.Active}
+	r.kernels = sync.OnceValue(r.gatherKernels)
 	isJudged := func(s *steps.Step) bool { return s.Steady() || s.Outlier && !onlySteady }
 	judged := run.Sum(isJudged)
 	if count := int64(r.Steady.Count); count > 0 {
@@ -62,18 +63,24 @@ func (r *Report) judge(isJudged func(*steps.Step) bool, judged *steps.Figures) {
 	for _, sample := range r.Samples {
 		tracker.Sample(sample)
 	}
+	var counted findings.Counted
 	r.Replay(func(p *steps.Piece) {
 		r.hasWork = r.hasWork || p.Selected
+		isEvidence := p.Selected && (!hasSteps || p.Step != nil && isJudged(p.Step))
 		switch {
 		case p.Counters != nil && p.Selected: // counters are as true in one step as in another
 			tracker.Profiled(p.Work, &evidence)
+		case r.Process.CountsKernels && isEvidence && p.Stamps != nil:
+			counted.Stamps(p.Work)
+		case r.Process.CountsKernels && isEvidence && p.Gap != nil:
+			counted.Work(p.Work, p.Gap)
 		case p.Gap == nil || r.Process.Mode == activity.ModeLight:
-		case p.Selected && (!hasSteps || p.Step != nil && isJudged(p.Step)):
+		case isEvidence:
 			evidence.Outlier = hasSteps && p.Step.Outlier
 			tracker.Work(p.Work, p.Gap, &evidence)
 		default:
 			tracker.Work(p.Work, p.Gap, nil)
-			if p.Step != nil && p.Step.TookShapes {
+			if p.Step != nil && p.Step.Usual() { // it is left out only for having taken shapes
 				tracker.Site(p.Work, &evidence)
 			}
 		}
@@ -86,21 +93,13 @@ func (r *Report) judge(isJudged func(*steps.Step) bool, judged *steps.Figures) {
 	}
 
 	r.Findings = append([]findings.Finding{}, tracker.Findings(&evidence, &judged.Total.Budget)...)
+	r.Findings = append(r.Findings, counted.Findings(r.Process)...)
 	if r.Shared.Value || r.Uneven != nil {
 		r.Findings = findings.Ranked(append(r.Findings, findings.OfSharing(r.Shared.Value, r.Uneven)))
 	}
 	for i := range r.Findings {
 		r.Findings[i].Steps = judged.Count
 	}
-}
-
-// TopKernels returns the kernels of the steady steps, or else of all the work, that took the most time.
-func (r *Report) TopKernels() []kernelstats.Row {
-	var table kernelstats.Table
-	r.ShowWork(r.Steady.Count > 0, table.ObserveWithin)
-	rows := kernelstats.Merge(table.Rows(), kernelstats.ByKernel)
-	kernelstats.ByTotal.Sort(rows)
-	return rows[:min(len(rows), topKernels)]
 }
 
 // IsBusy reports whether the budget shows a GPU that is kept busy with kernels.

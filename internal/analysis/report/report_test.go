@@ -59,7 +59,7 @@ func TestThePublicFields(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &fields))
 	for field, want := range map[string]string{
 		"rank": `null`, "pid": `42`, "step_source": `"region"`, "steps_left_out": `0`, "bound": `"input"`, "shared_gpu": `null`,
-		"steps":       `[{"start_ns":1800000000002004000,"duration_ns":40004000,"warmup":false,"outlier":false,"took_shapes":false,"cause":null,"cause_name":null}]`,
+		"steps":       `[{"start_ns":1800000000002004000,"duration_ns":40004000,"warmup":false,"outlier":false,"slowed_by":null,"cause":null,"cause_name":null}]`,
 		"step_ns":     `{"mean":40004000,"median":40004000,"p99":40004000}`,
 		"budget_ns":   `{"compute":10000000,"communication":0,"copy":0,"input":30000000,"sync":0,"launch":4000,"load":0,"host":0,"unknown":0}`,
 		"top_kernels": `[{"kernel":"work","occurrences":1,"total_ns":10000000}]`,
@@ -199,7 +199,7 @@ func TestStepsThatTookShapesAreNotTimedButStillNameTheSizes(t *testing.T) {
 	})
 	assert.Equal(t, 8, r.Steady.Count)
 	assert.Equal(t, 10*ms+4*us, r.Steady.Mean)
-	assert.Equal(t, []string{"It leaves out 4 steps in which ops' shapes were taken, since that slows the host. Their median was 10.9 ms."}, r.Notes())
+	assert.Equal(t, []string{"It leaves out 4 steps in which ops' shapes were taken, since that slows the program. The median there was 10.9 ms."}, r.Notes())
 	assert.EqualValues(t, 8, r.TopKernels()[0].Occurrences)
 	require.Len(t, r.Findings, 1)
 	assert.Equal(t, 8, r.Findings[0].Steps)

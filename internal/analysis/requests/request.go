@@ -27,6 +27,8 @@ type Request struct {
 	Incomplete bool
 
 	Busy measure.Maybe[int64]
+	// Device stands for Busy in the modes "light" and "sampled". It is the time of its intervals and graphs, gaps included.
+	Device measure.Maybe[int64]
 	// Share counts the steps that served it, if any did.
 	Share measure.Total
 	// Budget adds up to its length.
@@ -34,7 +36,10 @@ type Request struct {
 	Kernels []measure.KernelTotal
 	// Estimated means that the times of its Kernels are those of the mode "sampled".
 	Estimated bool
-	Findings  []findings.Finding
+	// KernelTime is then that of all its kernels but the Untimed ones. Detailed means that every launch was timed, which slowed it.
+	KernelTime, Untimed int64
+	Detailed            bool
+	Findings            []findings.Finding
 
 	// workers are the processes that have a shared summary of it, and links the spans that those link to.
 	workers []activity.ProcessID
@@ -50,6 +55,11 @@ func (r *Request) offsetOf(id activity.ProcessID) int64 {
 		return 0
 	}
 	return p.WallOffset(r.Start - p.WallOffset(p.Start))
+}
+
+// EstimatedTime is its KernelTime, if any of its kernels has an estimate.
+func (r *Request) EstimatedTime() measure.Maybe[int64] {
+	return measure.KnownIf(r.KernelTime, r.Estimated && len(r.Kernels) > 0)
 }
 
 // TraceText is its trace's id, as backends write it.
@@ -97,11 +107,16 @@ func (r *Request) MarshalJSON() ([]byte, error) {
 		Kernels    []kernelJSON       `json:"top_kernels"`
 		Estimated  bool               `json:"top_kernels_estimated,omitempty"`
 		Findings   []findings.Finding `json:"findings"`
+		Device     any                `json:"device_ns,omitempty"`
+		KernelTime any                `json:"estimated_kernel_ns,omitempty"`
+		Untimed    int64              `json:"untimed_kernels,omitempty"`
+		Detailed   bool               `json:"detailed,omitempty"`
 	}{
 		TraceID: r.TraceText(), SpanID: r.SpanText(), Name: r.Name, Start: r.Start, Duration: r.Length(),
 		Busy: r.Busy.OrNil(), Share: measure.KnownIf(r.Share.Time, r.Share.Count > 0).OrNil(), Budget: budget, Bound: bound,
 		Steps: measure.KnownIf(r.Share.Count, r.Share.Count > 0).OrNil(), Shared: ifSummarised(r.Shared), Incomplete: ifSummarised(r.Incomplete),
 		PID: ifSummarised(r.PID), Processes: r.Processes, Kernels: kernels, Estimated: r.Estimated,
 		Findings: append([]findings.Finding{}, r.Findings...),
+		Device:   r.Device.OrNil(), KernelTime: r.EstimatedTime().OrNil(), Untimed: r.Untimed, Detailed: r.Detailed,
 	})
 }

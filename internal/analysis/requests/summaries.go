@@ -27,7 +27,8 @@ func (r *Request) takeShared(reports []shared.Report) {
 	r.Busy = measure.KnownIf(s.Busy.Value, s.Busy.Known && !s.Light)
 	r.Share, r.Budget = s.Share, s.Budget
 	r.Kernels, r.Findings = kernelsOf(s), main.Findings
-	r.Estimated = hasEstimatedKernels(s)
+	r.Device = measure.KnownIf(s.Busy.Value, s.Busy.Known && s.Light)
+	r.addEstimate(s)
 	for _, report := range reports {
 		r.workers = append(r.workers, report.WorkerID)
 		r.links = append(r.links, report.Links...)
@@ -35,6 +36,15 @@ func (r *Request) takeShared(reports []shared.Report) {
 }
 
 func hasEstimatedKernels(s *summary.Summary) bool { return s.Estimate != nil && s.Estimate.Counted }
+
+func (r *Request) addEstimate(s *summary.Summary) {
+	if hasEstimatedKernels(s) {
+		r.Estimated = true
+		r.KernelTime += s.Estimate.Work[activity.KindKernel].Time
+		r.Untimed += s.Estimate.Untimed
+		r.Detailed = r.Detailed || s.Detailed
+	}
+}
 
 // kernelsOf is empty in the mode "light", which sees graphs but no kernels to rank them with.
 func kernelsOf(s *summary.Summary) []measure.KernelTotal {
@@ -85,18 +95,19 @@ func (r *Request) addUp(parts []*ownPart) {
 		budget            measure.RequestBudget
 		outermost         *correlate.Context
 		busy, nested, all int64
-		isKnown           = true
+		isKnown, isLight  = true, true
 		kernels           = measure.ByName{}
 	)
 	for _, part := range parts {
 		s := &part.summary
 		r.Incomplete = r.Incomplete || s.Incomplete()
-		r.Estimated = r.Estimated || hasEstimatedKernels(s)
+		r.addEstimate(s)
 		r.Findings = append(r.Findings, part.findings...)
 		for _, kernel := range kernelsOf(s) {
 			kernels.Add(kernel.Name, kernel.Total)
 		}
 		isKnown = isKnown && s.Busy.Known && !s.Light
+		isLight = isLight && s.Busy.Known && s.Light
 		if outermost == nil || outermost.Ended && outermost.EndedAt <= part.span.Opened {
 			outermost = part.span
 		}
@@ -111,6 +122,11 @@ func (r *Request) addUp(parts []*ownPart) {
 	r.Kernels = kernels.Ranked()
 	r.Kernels = r.Kernels[:min(len(r.Kernels), summary.TopKernels)]
 	r.Findings = firstOfEach(findings.Ranked(r.Findings))
+
+	if isLight { // each interval and graph is in just one part
+		r.Device = measure.Known(all)
+		return
+	}
 
 	// A span that worked beside the outermost, and that no thread opened inside it, is in no budget as this request's.
 	if all > busy && nested == 0 {

@@ -65,7 +65,9 @@ func (r *Run) account() {
 		lastCall = work.correlation
 		launchedIn.Tracing += gap.Tracing
 		launchedIn.Fingerprint += label.shapePrint
-		launchedIn.hasShapes = launchedIn.hasShapes || label.tookShapes()
+		if label.tookShapes() {
+			launchedIn.slowdown = ByShapes
+		}
 	})
 	a.takeBusyTime(math.MaxInt64)
 

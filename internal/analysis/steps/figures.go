@@ -28,8 +28,10 @@ type Figures struct {
 // Steady sums up the steady steps.
 func (r *Run) Steady() Figures { return r.Sum((*Step).Steady) }
 
-// WithShapes sums up the steps that are left out because they took shapes.
-func (r *Run) WithShapes() Figures { return r.Sum(func(s *Step) bool { return s.TookShapes }) }
+// Slowed sums up the steps that would be steady but for a Slowdown.
+func (r *Run) Slowed(by Slowdown) Figures {
+	return r.Sum(func(s *Step) bool { return s.Usual() && s.SlowedBy == by })
+}
 
 // Sum sums up the steps that pass a test. All its figures are zero if none does.
 func (r *Run) Sum(keep func(*Step) bool) (f Figures) {

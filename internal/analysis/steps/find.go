@@ -23,10 +23,13 @@ func (l *Log) findSteps(f *filter) (division, []measure.ClockedStep) {
 			return d, steps
 		}
 	}
-	if l.Process.Mode == activity.ModeLight { // whose intervals are cut by time, and not by the program
-		return division{}, nil
+	var byPeriod division
+	switch {
+	case l.Process.CountsKernels:
+		byPeriod = l.byCounts(f)
+	case l.Process.Mode != activity.ModeLight: // which has nothing to tell one interval from another by
+		byPeriod = l.byPeriod(launches)
 	}
-	byPeriod := l.byPeriod(launches)
 	if steps := l.clock(byPeriod, f); len(steps) > 0 && areTakenInTurn(steps) {
 		return byPeriod, steps
 	}

@@ -87,7 +87,7 @@ type cycleCount struct {
 func (f *loopFinder) countCycles(anchors []int32, period int) (c cycleCount) {
 	var previous uint64
 	for cycle := range len(anchors) - 1 {
-		length := lengthOf(anchors, cycle)
+		length := f.lengthOf(anchors, cycle)
 		if !isNear(length, period) {
 			continue
 		}
@@ -115,7 +115,10 @@ func isNear(length, period int) bool {
 	return float64(max(length-period, period-length)) <= tolerance*float64(period)
 }
 
-func lengthOf(anchors []int32, cycle int) int { return int(anchors[cycle+1] - anchors[cycle]) }
+// lengthOf counts the launches of a cycle.
+func (f *loopFinder) lengthOf(anchors []int32, cycle int) int {
+	return f.sums[anchors[cycle+1]].launches - f.sums[anchors[cycle]].launches
+}
 
 // try keeps the loop between some anchors, if there is one.
 func (f *loopFinder) try(anchors []int32, in alphabet) {
@@ -123,23 +126,24 @@ func (f *loopFinder) try(anchors []int32, in alphabet) {
 	c := f.countCycles(anchors, period)
 	l := loop{alphabet: in, period: period, covered: c.launches, involvesHost: float64(c.withHost) >= minRoundTrips*float64(c.regular)}
 
+	all := &f.sums[len(f.sums)-1]
 	isLongEnough := c.regular >= minCyclesWithoutHost || l.involvesHost && c.regular >= minCycles
 	isRegular := float64(c.regular) >= minRegular*float64(len(anchors)-1)
 	// A few cycles that are only about as long as each other come about by chance.
 	isNoChance := 2*c.sameKernels >= c.regular || c.sameLength >= minCyclesWithoutHost || c.regular >= manyCycles
-	if !isLongEnough || !isRegular || !isNoChance || float64(l.covered) < minCoverage*float64(len(f.sums)) {
+	if !isLongEnough || !isRegular || !isNoChance || float64(l.covered) < minCoverage*float64(all.launches) {
 		return
 	}
-	l.stretch(anchors, c.first, c.last)
-	if busy := f.sums[l.last()].busy - f.sums[l.first()].busy; float64(busy) >= minBusy*float64(f.sums[len(f.sums)-1].busy) {
+	f.stretch(&l, anchors, c.first, c.last)
+	if busy := f.sums[l.last()].busy - f.sums[l.first()].busy; float64(busy) >= minBusy*float64(all.busy) {
 		f.loops = append(f.loops, &l)
 	}
 }
 
-// stretch gives the loop the cycles from its first regular one to its last, and those around them that are not too unlike.
-func (l *loop) stretch(anchors []int32, first, last int) {
+// stretch gives a loop the cycles from its first regular one to its last, and those around them that are not too unlike.
+func (f *loopFinder) stretch(l *loop, anchors []int32, first, last int) {
 	belongs := func(cycle int) bool {
-		length := lengthOf(anchors, cycle)
+		length := f.lengthOf(anchors, cycle)
 		return length <= maxStretch*l.period && l.period <= maxStretch*length
 	}
 	for first > 0 && belongs(first-1) {
@@ -150,7 +154,7 @@ func (l *loop) stretch(anchors []int32, first, last int) {
 	}
 	l.anchors = anchors[first : last+2]
 	for cycle := first; cycle <= last; cycle++ {
-		if float64(lengthOf(anchors, cycle)) < (1-tolerance)*float64(l.period) {
+		if float64(f.lengthOf(anchors, cycle)) < (1-tolerance)*float64(l.period) {
 			l.score--
 		} else {
 			l.score++
@@ -170,7 +174,7 @@ func (f *loopFinder) usualLength(anchors []int32) int {
 		if cycles > sample {
 			cycle = i/run*(cycles-run)/(sample/run) + i%run
 		}
-		f.lengths = append(f.lengths, int64(lengthOf(anchors, cycle)))
+		f.lengths = append(f.lengths, int64(f.lengthOf(anchors, cycle)))
 	}
 	return int(measure.Quantile(f.lengths, 0.5))
 }

@@ -83,9 +83,9 @@ func (l *Log) spell(launches sequence, in alphabet, symbols []int32) {
 // A runningSum is that of the launches up to some place. The difference of two describes a cycle.
 type runningSum struct {
 	// kernels is the same for the same kernels, in any order.
-	kernels    uint64
-	roundTrips int
-	busy       int64
+	kernels              uint64
+	launches, roundTrips int
+	busy                 int64
 }
 
 func (l *Log) runningSums(launches sequence) []runningSum {
@@ -93,6 +93,7 @@ func (l *Log) runningSums(launches sequence) []runningSum {
 	var sum runningSum
 	for i := range launches {
 		label := &l.labels.all[launches[i].label]
+		sum.launches++
 		sum.kernels += label.namePrint
 		sum.busy += launches[i].busy
 		if launches[i].afterWait || label.involvesHost() {

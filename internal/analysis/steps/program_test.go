@@ -41,7 +41,7 @@ func stepsOf(durations ...int64) *program {
 	return p
 }
 
-// roles gives a letter for each step: w for warm-up, o for an outlier, s for one that took shapes, and a dot for a steady one.
+// roles gives a letter for each step: w for warm-up, o for an outlier, s for one that the probe slowed, and a dot for a steady one.
 func roles(r *steps.Run) (letters string) {
 	for _, s := range r.Steps {
 		switch {
@@ -49,7 +49,7 @@ func roles(r *steps.Run) (letters string) {
 			letters += "w"
 		case s.Outlier:
 			letters += "o"
-		case s.TookShapes:
+		case s.SlowedBy != "":
 			letters += "s"
 		default:
 			letters += "."

@@ -51,8 +51,8 @@ type Step struct {
 	measure.ClockedStep
 	Usage
 	Warmup, Outlier bool
-	// TookShapes marks a step that would be steady, but that is left out because the probe took its ops' shapes, which slows the host.
-	TookShapes bool
+	// SlowedBy is set if the probe slowed it, and the steps that it did not slow can stand for this one.
+	SlowedBy Slowdown
 	// Cause is the part by which an Outlier most exceeds the steady steps, and Holder what held the host then, if anything did.
 	Cause  measure.Part
 	Holder idle.Holder
@@ -61,8 +61,8 @@ type Step struct {
 	Fingerprint uint64
 	// longest is its longest charge to the host or to loading.
 	longest idle.Charge
-	// hasShapes means that the shapes of some op were recorded while it was launched.
-	hasShapes bool
+	// slowdown is set if the probe slowed it, whatever the other steps are like.
+	slowdown Slowdown
 }
 
 // Duration is its length. Where only some regions are selected, it is that of their part.
@@ -72,7 +72,7 @@ func (s *Step) Duration() int64 { return s.Budget.Total() }
 func (s *Step) Usual() bool { return !s.Warmup && !s.Outlier }
 
 // Steady reports whether it is a usual step that ran at the program's own pace.
-func (s *Step) Steady() bool { return s.Usual() && !s.TookShapes }
+func (s *Step) Steady() bool { return s.Usual() && s.SlowedBy == "" }
 
 // Divide finds the steps of the selected work, once the process has been read.
 func (l *Log) Divide(selection *Selection) *Run {
@@ -89,7 +89,8 @@ func (l *Log) Divide(selection *Selection) *Run {
 		r.Source, r.Module = "", ""
 	}
 	classify(r.Steps, l.marks.phases)
-	leaveOutShapes(r.Steps)
+	r.noteDetail()
+	markSlowed(r.Steps)
 	return r
 }
 

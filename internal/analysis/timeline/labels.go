@@ -91,13 +91,17 @@ func (ls *labels) work(w *correlate.Work, captured uint32) uint32 {
 	if w.Unsampled {
 		key.sort[0] |= 0x80
 	}
+	stamped := w.Stamps != nil && w.Kind == activity.KindKernel
+	if stamped {
+		key.sort[0] |= 0x40
+	}
 	op := w.Op()
 	if op != nil {
 		key.op = 1 + ls.rangeLike(rangeKey{name: op.Name, domain: op.Domain, op: op.Op})
 	}
 	id, known := ls.works[key]
 	if !known {
-		l := Label{Name: workName(&w.Work), captured: captured, graph: key.graph, unsampled: w.Unsampled, Work: &activity.Work{
+		l := Label{Name: workName(&w.Work), captured: captured, graph: key.graph, unsampled: w.Unsampled, Stamped: stamped, Work: &activity.Work{
 			Kind: w.Kind, Shape: w.Shape, Bytes: w.Bytes, Direction: w.Direction, Source: w.Source, Destination: w.Destination, Launches: w.Launches,
 		}}
 		if op != nil {

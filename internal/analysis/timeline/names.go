@@ -68,6 +68,7 @@ type Facts struct {
 	Source       string     `json:"source_memory,omitempty"`
 	Destination  string     `json:"destination_memory,omitempty"`
 	Unfinished   bool       `json:"unfinished,omitempty"`
+	Timing       string     `json:"timing,omitempty"`
 }
 
 // Facts describes the label.
@@ -81,6 +82,9 @@ func (l *Label) Facts() Facts {
 	}
 	if l.Work == nil {
 		return f
+	}
+	if l.Stamped {
+		f.Timing = "stamps"
 	}
 	f.Bytes, f.Launches = l.Work.Bytes, l.Work.Launches
 	if l.Work.Source != activity.MemoryUnknown {

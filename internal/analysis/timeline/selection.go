@@ -118,6 +118,9 @@ func (t *Timeline) ReplayWork(s Selection, observe func(p *correlate.Process, wi
 			}
 			s.Each(track, func(e *Event) {
 				label := &t.Labels[e.Label]
+				if label.Stamped { // it was replayed with the counts
+					return
+				}
 				w.Work = *label.Work
 				w.Captured = nil
 				w.Unsampled = label.unsampled

@@ -106,6 +106,8 @@ type Label struct {
 	graph     uint32
 	unsampled bool
 
+	// Stamped marks a kernel that the mode "sampled" timed, which lies inside an interval or a graph.
+	Stamped bool
 	// Unfinished marks an op whose end was never seen.
 	Unfinished bool
 }

@@ -1,6 +1,11 @@
 package timeline
 
-import "github.com/gpuspan/gpuspan/internal/activity/correlate"
+import (
+	"iter"
+
+	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
+)
 
 // Untracked is work that has no true times, and so is on no track.
 type Untracked struct {
@@ -20,9 +25,24 @@ func (o *observer) Untimed(w *correlate.Work) {
 	o.process.Untimed = append(o.process.Untimed, Untracked{o.workEvent(w), *w})
 }
 
-// Stamps implements correlate.Observer.
+// Stamps implements correlate.Observer. The kernels that the mode "sampled" timed are also drawn, under their interval or graph.
 func (o *observer) Stamps(w *correlate.Work) {
-	o.process.stamps = append(o.process.stamps, Untracked{o.workEvent(w), *w})
+	e := o.workEvent(w)
+	o.process.stamps = append(o.process.stamps, Untracked{e, *w})
+	if w.Kind == activity.KindKernel && o.process.CountsKernels {
+		o.add(o.draft(&o.stream, trackKey{Stream, w.Device, w.Stream}), 1, e)
+	}
+}
+
+// Stamps yields the counts and timed kernels of the mode "sampled", each with an event that has its scope.
+func (p *Process) Stamps() iter.Seq2[*Event, *correlate.Work] {
+	return func(yield func(*Event, *correlate.Work) bool) {
+		for i := range p.stamps {
+			if !yield(&p.stamps[i].Event, &p.stamps[i].work) {
+				return
+			}
+		}
+	}
 }
 
 // eachUntracked visits the events of the work that is on no track.

@@ -10,7 +10,7 @@ class Step(TypedDict):
     duration_ns: int
     warmup: bool
     outlier: bool
-    took_shapes: bool
+    slowed_by: str | None
     cause: str | None
     cause_name: str | None
 
@@ -46,6 +46,13 @@ class Arithmetic(TypedDict):
     known_percent: float
 
 
+class Estimate(TypedDict):
+    kernels: int
+    kernel_ns: int | None
+    kernel_error_ns: int | None
+    untimed_kernels: int
+
+
 class Report(TypedDict):
     rank: int | None
     pid: int | None
@@ -58,9 +65,11 @@ class Report(TypedDict):
     tracing_ns: int | None
     shared_gpu: bool | None
     top_kernels: list[TopKernel]
+    top_kernels_estimated: bool
     findings: list[dict[str, Any]]
     notes: list[str]
     arithmetic: Arithmetic | None
+    estimated: Estimate | None
     out_of_memory: list[dict[str, Any]]
 
 

@@ -1,7 +1,7 @@
 // A region's numbers, and its CUDA calls as a stack and as a table.
 
 import { empty, make, swatch } from "./dom.js";
-import { count, duration, percent, share } from "./format.js";
+import { count, duration, estimate, percent, share } from "./format.js";
 import { colorOf } from "./theme.js";
 
 /** @import { Call, Numbers } from "./types.js" */
@@ -14,6 +14,7 @@ export const MEANINGS = {
   blocked: "The time in which one of its calls was waiting for the GPU.",
   busy: "How long the work that it launched ran on the GPU, during the region or after it.",
   idle: "The time within the region in which its process had nothing running on a GPU.",
+  estimate: "The time of its kernels, estimated from a sample of the launches.",
 };
 
 /** @typedef {(call: Call) => string} CallColor */
@@ -26,6 +27,7 @@ export const MEANINGS = {
 export function breakdown(numbers, calls, roles) {
   /** A call has the colour that it has on the timeline. @type {CallColor} */
   const callColor = ({ name }) => colorOf("calls", { name, role: Object.hasOwn(roles, name) ? roles[name] : "" });
+  const kernelTime = numbers.estimated_kernel_ns;
   const figures = [
     ["Time", duration(numbers.duration_ns), `${count(numbers.duration_ns)} ns`],
     ["% in CUDA", share(numbers), MEANINGS.cuda],
@@ -33,6 +35,7 @@ export function breakdown(numbers, calls, roles) {
     ["GPU busy", duration(numbers.gpu_busy_ns), MEANINGS.busy],
     ["GPU idle", duration(numbers.gpu_idle_ns), MEANINGS.idle],
     ["Kernels", count(numbers.kernels), "The kernels that it launched."],
+    ...(kernelTime === undefined ? [] : [["Kernel time", estimate(kernelTime), MEANINGS.estimate]]),
   ].map(([name, value, title]) => make("div", { title }, make("dt", {}, name), make("dd", {}, value)));
   const notes = [
     numbers.unfinished ? "Never closed: it ends where its thread or the recording does." : "",

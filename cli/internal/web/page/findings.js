@@ -5,11 +5,11 @@ import { duration, shortPlace } from "./format.js";
 
 /** @import { Finding } from "./types.js" */
 
-/** @param {number | null} ns */
-function stake(ns) {
+/** @param {Finding} finding */
+function stake({ at_stake_ns: ns, estimated }) {
   if (ns === null) return make("p", { className: "stake muted" }, "time unknown");
   if (ns === 0) return make("p", { className: "stake muted" }, "no time lost");
-  return make("p", { className: "stake muted" }, make("b", {}, duration(ns)), " at stake");
+  return make("p", { className: "stake muted" }, make("b", {}, (estimated ? "~" : "") + duration(ns)), " at stake");
 }
 
 /**
@@ -28,7 +28,7 @@ export function showFindings(store) {
     link(text, () => store.update({ tab: "kernels", region: "", finding: -1, filter: "", ...change }));
   /** @type {(finding: Finding, place: number) => HTMLElement} */
   const render = (finding, place) => {
-    const { id, title, at_stake_ns, kernels = [], op, region, process, processes, detail, advice } = finding;
+    const { id, title, kernels = [], op, region, process, processes, detail, advice } = finding;
     const subject = make("p", { className: "subject muted" });
     if (kernels.length > 1) subject.append(toKernels(`${kernels.length} kernels`, { finding: place }), ": ");
     for (const [i, kernel] of kernels.entries()) subject.append(i ? ", " : "", toKernels(kernel, { filter: kernel }));
@@ -45,7 +45,7 @@ export function showFindings(store) {
       make("p", {}, detail),
       make("p", {}, `→ ${advice}`),
     );
-    return make("article", {}, stake(at_stake_ns), body);
+    return make("article", {}, stake(finding), body);
   };
   const all = store.overview.findings;
   if (all.length) byId("findings-tab").append(" ", make("span", { className: "badge" }, String(all.length)));

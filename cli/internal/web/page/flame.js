@@ -16,7 +16,8 @@ const LEAST_TEXT = 32;
 
 const NO_STACKS =
   "No kernel in this file has a Python stack. Record with gpuspan run, " +
-  "set cuda::stacks in the collector, or profile with with_stack=True.";
+  "set cuda::stacks in the collector, or profile with with_stack=True. " +
+  "The modes light and sampled record no stacks.";
 
 /** @param {Frame} frame */
 const captionOf = ({ name, place }) => (place ? `${shortPlace(place, 1)} ${name}` : name);

@@ -94,3 +94,9 @@ export function moment(ns, step, largest = ns) {
 export function share({ cuda_percent, incomplete }) {
   return (incomplete && cuda_percent !== null ? "≥" : "") + percent(cuda_percent);
 }
+
+/**
+ * Marks a time as an estimate, if it is known.
+ * @param {number | null} ns
+ */
+export const estimate = (ns) => (ns === null ? "" : "~") + duration(ns);

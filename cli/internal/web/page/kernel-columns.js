@@ -21,7 +21,7 @@ import { colorOf } from "./theme.js";
  * A row's value, or its estimate where it has one.
  * @type {(row: Kernel, field: string) => Value}
  */
-export const whole = (row, field) => row[`estimated_${field}`] ?? row[field];
+export const whole = (row, field) => row[`estimated_${field}`] ?? row[field] ?? null;
 
 /**
  * The mark that goes before a total that is an estimate.
@@ -82,6 +82,16 @@ export const COLUMNS = [
       ...time(us, row, context),
       " ",
       make("span", { className: "share" }, percent(context.total ? (100 * Number(us)) / context.total : null)),
+    ],
+  },
+  {
+    field: "estimated_error_us",
+    heading: "Error",
+    title: "How far the estimated total may be from the truth",
+    optional: 1,
+    rare: true,
+    show: (us, row) => [
+      `±${percent(row.estimated_total_us ? (100 * Number(us)) / Number(row.estimated_total_us) : null)}`,
     ],
   },
   { field: "memory_picture", heading: "Memory", rare: true, show: (_, row) => [memoryButton(row)] },

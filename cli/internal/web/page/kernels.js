@@ -23,6 +23,8 @@ function describeTotal(rows) {
   const time = duration(Math.round(sumOf(rows, "total_us") * 1000));
   const parts = timed || !profiled ? [aboutCount(rows) + counted(timed, "kernel"), mark + time] : [];
   if (profiled) parts.push(timed ? `${count(profiled)} more profiled` : counted(profiled, "profiled kernel"));
+  const untimed = sumOf(rows, "untimed_launches");
+  if (untimed) parts.push(`${count(untimed)} with no time`);
   return [...parts, counted(rows.length, "row")].join(", ") + (mark && "; ~ is estimated from a sample");
 }
 
@@ -52,7 +54,7 @@ export function showKernels(source, store, findNext) {
         make(
           "td",
           { className: text ? "name" : "", title: field === "short_name" ? String(row.kernel ?? "") : "" },
-          ...(row[field] === null ? ["–"] : show(whole(row, field), row, context)),
+          ...(whole(row, field) === null ? ["–"] : show(whole(row, field), row, context)),
         ),
       );
       return selectableRow(String(row.row), store.state.row, cells, () => {
@@ -75,7 +77,7 @@ export function showKernels(source, store, findNext) {
           table.compare(active, sortValue(a, active), sortValue(b, active)) ||
           Number(whole(b, "total_us")) - Number(whole(a, "total_us")),
       );
-    const columns = COLUMNS.filter(({ field, rare }) => !rare || rows.some((row) => row[field] !== null));
+    const columns = COLUMNS.filter(({ field, rare }) => !rare || rows.some((row) => whole(row, field) !== null));
 
     Object.assign(chip, { hidden: !loaded.region, textContent: `✕ in ${loaded.name}` });
     Object.assign(findingChip, { hidden: !finding, textContent: `✕ ${finding?.title}` });

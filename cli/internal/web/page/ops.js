@@ -15,7 +15,8 @@ import { holdsText, markSelected, selectableRow, Table } from "./table.js";
 
 const NO_SHAPES =
   "No op in this file has shapes, so FLOPs and the roofline are unknown. " +
-  "Record a PyTorch program with gpuspan run, or profile it with record_shapes=True.";
+  "Record a PyTorch program with gpuspan run, or profile it with record_shapes=True. " +
+  "The modes light and sampled see no ops.";
 
 /** @param {number} us */
 const time = (us) => duration(Math.round(us * 1000));

@@ -2,7 +2,7 @@
 
 import { MEANINGS } from "./breakdown.js";
 import { empty, make, swatch } from "./dom.js";
-import { count, duration, share } from "./format.js";
+import { count, duration, estimate, share } from "./format.js";
 import { nameBoxes } from "./names.js";
 import { idsIn } from "./state.js";
 import { holdsText, markSelected, selectableRow, Table } from "./table.js";
@@ -24,6 +24,7 @@ const COLUMNS = [
   { field: "gpu_busy_ns", heading: "GPU busy", title: MEANINGS.busy },
   { field: "gpu_idle_ns", heading: "GPU idle", title: MEANINGS.idle },
   { field: "kernels", heading: "Kernels", title: "The kernels that it launched.", optional: 3 },
+  { field: "estimated_kernel_ns", heading: "Kernel time", title: MEANINGS.estimate },
   { field: "compute_ns", heading: "Compute", title: "Its kernels other than collectives.", split: true, optional: 2 },
   {
     field: "hidden_communication_ns",
@@ -47,11 +48,12 @@ const SMALL_TREE = 30;
 const LARGE_SHARE = 0.1;
 
 /** @type {(numbers: Numbers, field: string) => number | null} */
-const valueOf = (numbers, field) => numbers[/** @type {keyof Numbers} */ (field)];
+const valueOf = (numbers, field) => numbers[/** @type {keyof Numbers} */ (field)] ?? null;
 
 /** @type {(numbers: Numbers, field: string) => string} */
 function cellOf(numbers, field) {
   if (field === "cuda_percent") return share(numbers);
+  if (field === "estimated_kernel_ns") return estimate(valueOf(numbers, field));
   return (field.endsWith("_ns") ? duration : count)(valueOf(numbers, field));
 }
 
@@ -74,7 +76,10 @@ export function showRegions(store) {
   const longest = roots.reduce((most, { node }) => Math.max(most, node.numbers.both.duration_ns), 0);
   // Without collectives, the split says little that GPU busy does not.
   const withSplit = tree.some(({ numbers: { both } }) => both.hidden_communication_ns || both.exposed_communication_ns);
-  const columns = COLUMNS.filter(({ split }) => withSplit || !split);
+  const withEstimate = tree.some(({ numbers }) => "estimated_kernel_ns" in numbers.both);
+  const columns = COLUMNS.filter(
+    ({ field, split }) => (withSplit || !split) && (withEstimate || field !== "estimated_kernel_ns"),
+  );
 
   /** Returns those that show. While there is a filter, they are its matches and the nodes around them. */
   const lines = () => {

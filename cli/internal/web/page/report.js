@@ -96,13 +96,14 @@ function outliers(store, { steps }) {
     .filter((i) => steps[i].cause)
     .sort((a, b) => lengthOf(steps[b]) - lengthOf(steps[a]));
   return places.slice(0, SHOWN_OUTLIERS).map((place) => {
-    const { cause, holder, parts } = steps[place];
+    const { cause, holder, parts, slowed_by } = steps[place];
     const time = duration(parts[store.digest.parts.indexOf(String(cause))]);
+    const why = slowed_by === "detail" ? "every launch in it was timed" : `${cause} was ${time}`;
     return make(
       "p",
       { className: "outlier" },
       link(`Step ${place + 1}`, () => store.showStep(place)),
-      ` took ${duration(lengthOf(steps[place]))}: ${cause} was ${time}${holder ? ` in ${holder}` : ""}`,
+      ` took ${duration(lengthOf(steps[place]))}: ${why}${holder ? ` in ${holder}` : ""}`,
     );
   });
 }
@@ -111,10 +112,10 @@ function outliers(store, { steps }) {
 function changes(store, report) {
   /** @param {Change} change */
   const render = (change) => {
-    const { title, at_stake_ns, op, region, kernel, first_advice } = change;
+    const { title, at_stake_ns, estimated, op, region, kernel, first_advice } = change;
     const subject = op || region || kernel;
     const heading = link(subject ? `${title}: ${subject}` : title, () => store.update({ tab: "findings" }));
-    const stake = make("b", {}, at_stake_ns === null ? "unknown" : duration(at_stake_ns));
+    const stake = make("b", {}, at_stake_ns === null ? "unknown" : (estimated ? "~" : "") + duration(at_stake_ns));
     return make("article", {}, stake, make("div", {}, heading, ...whereabouts(change), make("p", {}, first_advice)));
   };
   const shown = report.changes.slice(0, SHOWN_CHANGES).map(render);

@@ -1,8 +1,9 @@
 // The list of requests, and what the details say of one.
 
+import { MEANINGS } from "./breakdown.js";
 import { budgetBar, budgetTable, inWords, partsOfRequest } from "./budget.js";
 import { empty, make } from "./dom.js";
-import { count, counted, duration, moment } from "./format.js";
+import { count, counted, duration, estimate, moment } from "./format.js";
 import { nameBoxes } from "./names.js";
 import { matchesRequest } from "./search.js";
 import { keyOf } from "./state.js";
@@ -36,6 +37,21 @@ const COLUMNS = [
   },
   { field: "duration_ns", heading: "Time", value: ({ request }) => request.duration_ns },
   { field: "busy_ns", heading: "GPU busy", optional: 1, value: ({ request }) => request.busy_ns },
+  {
+    field: "device_ns",
+    heading: "GPU time",
+    title: "From its first launch to its last, gaps included",
+    optional: 1,
+    value: ({ request }) => request.device_ns ?? null,
+  },
+  {
+    field: "estimated_kernel_ns",
+    heading: "In kernels",
+    title: MEANINGS.estimate,
+    optional: 1,
+    value: ({ request }) => request.estimated_kernel_ns ?? null,
+    show: ({ request }) => [estimate(request.estimated_kernel_ns ?? null)],
+  },
   {
     field: "share_ns",
     heading: "Share",
@@ -102,18 +118,20 @@ export function showRequests(store) {
 export function describeRequest(request) {
   const parts = partsOfRequest(request);
   const boxOf = nameBoxes(request.top_kernels.map(({ kernel }) => kernel));
+  const showTime = request.top_kernels_estimated ? estimate : duration;
   const kernels = request.top_kernels.map(({ kernel, occurrences, total_ns }) =>
     make(
       "tr",
       {},
       make("td", { className: "name" }, boxOf(kernel)),
-      ...[count(occurrences), duration(total_ns)].map((text) => make("td", {}, text)),
+      ...[count(occurrences), showTime(total_ns)].map((text) => make("td", {}, text)),
     ),
   );
   const notes = [
     !request.processes && "It has no numbers: it met no GPU process, or the recording does not wholly cover it.",
     request.shared && "It launched nothing itself. What is lit and listed is all that its server ran meanwhile.",
     request.steps && `Its share of ${counted(request.steps, "step")} is ${duration(request.share_ns)} of GPU time.`,
+    request.detailed && "Every launch in it was timed, which slowed it.",
     request.incomplete && "Some work is missing from the records, so GPU times may be too low.",
   ];
   return [

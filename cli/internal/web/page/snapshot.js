@@ -168,7 +168,9 @@ class Snapshot {
         tracks[c.track].owner === track.owner && c.start >= item.start && c.start < item.end;
       const ids = new Set((track.kind === "ops" ? all("calls").filter(within) : [item]).map((c) => c.link));
       const work = all("stream").filter((w) => w.link && ids.has(w.link));
-      const duration_ns = work.reduce((sum, w) => sum + w.end - w.start, 0);
+      // A stamped kernel lies inside the interval or graph of the same call.
+      const outer = work.filter((w) => !this.data.labels[w.label].facts.timing);
+      const duration_ns = (outer.length ? outer : work).reduce((sum, w) => sum + w.end - w.start, 0);
       info.launched = { count: work.length, duration_ns, first: work.slice(0, MAX_LINKS).map((w) => this.#ref(w)) };
     }
     info.regions = around.flatMap((region) =>

@@ -86,9 +86,9 @@ function around(start, end) {
  */
 function typicalStep(report, extent) {
   let [typical, least] = [-1, Infinity];
-  report?.steps.forEach(({ start, end, warmup, cause, took_shapes }, place) => {
+  report?.steps.forEach(({ start, end, warmup, cause, slowed_by }, place) => {
     const distance = Math.abs(end - start - Number(report.median_ns));
-    const isSteady = !warmup && !cause && !took_shapes;
+    const isSteady = !warmup && !cause && !slowed_by;
     if (isSteady && start >= 0 && end <= extent && distance < least) [typical, least] = [place, distance];
   });
   return typical;

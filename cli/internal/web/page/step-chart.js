@@ -20,10 +20,10 @@ const [ABOVE, BELOW] = [14, 6];
 export const lengthOf = ({ start, end }) => end - start;
 
 /** @param {Step} step */
-export function kindOf({ warmup, cause, took_shapes }) {
+export function kindOf({ warmup, cause, slowed_by }) {
   if (warmup) return "warm-up";
   if (cause) return "an outlier";
-  return took_shapes ? "left out, since shapes were taken" : "steady";
+  return slowed_by ? "slowed by gpuspan" : "steady";
 }
 
 /**
@@ -103,7 +103,7 @@ export class StepChart {
       const [left, right] = [bar, bar + 1].map((edge) => Math.round(edge * this.#width));
       const scale = (room * heightOf(lengths[bar], knee, longest)) / Math.max(1, lengths[bar]);
       let bottom = floor;
-      c.globalAlpha = steps[place].warmup || steps[place].took_shapes ? 0.4 : 1;
+      c.globalAlpha = steps[place].warmup || steps[place].slowed_by ? 0.4 : 1;
       steps[place].parts.forEach((time, part) => {
         c.fillStyle = partColor(this.store.digest.parts[part]);
         c.fillRect(left, (bottom -= time * scale), right - left - gap, time * scale);

@@ -33,6 +33,7 @@
  * @property {number | null} gpu_busy_ns
  * @property {number | null} gpu_idle_ns
  * @property {number | null} kernels
+ * @property {number} [estimated_kernel_ns]
  * @property {number | null} compute_ns
  * @property {number | null} hidden_communication_ns
  * @property {number | null} exposed_communication_ns
@@ -88,6 +89,7 @@
  * @property {string} id
  * @property {string} title
  * @property {number | null} at_stake_ns
+ * @property {boolean} [estimated]
  * @property {string} [kernel]
  * @property {string[]} [kernels]
  * @property {string} [op]
@@ -102,7 +104,7 @@
 
 /** @typedef {Finding & {first_advice: string}} Change */
 /**
- * @typedef {{start: number, end: number, parts: number[], warmup?: boolean, took_shapes?: boolean, cause?: string,
+ * @typedef {{start: number, end: number, parts: number[], warmup?: boolean, slowed_by?: string, cause?: string,
  *   holder?: string}} Step
  */
 
@@ -129,6 +131,10 @@
  * @property {string} name
  * @property {number} duration_ns
  * @property {number | null} busy_ns
+ * @property {number} [device_ns]
+ * @property {number} [estimated_kernel_ns]
+ * @property {boolean} [detailed]
+ * @property {boolean} [top_kernels_estimated]
  * @property {number | null} share_ns
  * @property {number | null} steps
  * @property {Record<string, number> | null} budget_ns
