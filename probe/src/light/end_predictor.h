@@ -20,18 +20,21 @@ class EndPredictor {
       suspicion--;
       return true;
     }
-    return Knows(launches);
+    return (remainders_.load(std::memory_order_relaxed) & BitOf(launches)) != 0 && Knows(launches);
   }
 
   void RanDry(uint32_t launches) {
     if (Knows(launches)) return;
     lengths_[next_++ % lengths_.size()] = launches;
+    remainders_ |= BitOf(launches);
     SuspicionAt(launches) = kSuspectedLaunches;
   }
 
  private:
   static constexpr uint32_t kFewLaunches = 32;
   static constexpr int kSuspectedLaunches = 1024;
+
+  static uint64_t BitOf(uint32_t launches) { return uint64_t{1} << (launches % 64); }
 
   std::atomic<int>& SuspicionAt(uint32_t launches) { return launches <= kFewLaunches ? of_first_ : of_later_; }
 
@@ -41,6 +44,7 @@ class EndPredictor {
   }
 
   std::atomic<int> of_first_{kSuspectedLaunches}, of_later_{0};
+  std::atomic<uint64_t> remainders_{0};  // has the bit of each length that was ever known, which spares most searches
   std::atomic<uint32_t> next_{0};
   std::array<std::atomic<uint32_t>, 8> lengths_{};
 };

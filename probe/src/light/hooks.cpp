@@ -22,7 +22,7 @@ int OnDestruction(Timer& timer, const gpuspan_wrapped& wrapped, void* const* arg
   return AroundDestruction(wrapped, arguments, timer.timings, graphs, call);
 }
 
-int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* arguments) {
+[[gnu::noinline]] int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* arguments) {
   if (MayDestroyContext(wrapped->role)) return OnDestruction(*timer, *wrapped, arguments);
   OpenIntervals& intervals = timer->intervals;
   switch (wrapped->role) {
@@ -56,7 +56,7 @@ int OnOtherCall(Timer* timer, const gpuspan_wrapped* wrapped, void* const* argum
   return gpuspan_pass_on(wrapped, arguments);
 }
 
-int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
+[[gnu::hot]] int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
   Timer* timer = hooked.load(std::memory_order_acquire);
   if (timer == nullptr) return gpuspan_pass_on(wrapped, arguments);
   const bool launches = wrapped->role >= gpuspan_launches && wrapped->role <= gpuspan_launches_graph;

@@ -74,13 +74,16 @@ bool OpenIntervals::Setup(sampled::Sampler* sampler) {
   return pthread_key_create(&key_, release) == 0;
 }
 
-OpenIntervals::Thread* OpenIntervals::Mine() {
-  if (void* mine = pthread_getspecific(key_)) return static_cast<Thread*>(mine);
+// Gives the calling thread its state, at its first launch.
+OpenIntervals::Thread* OpenIntervals::Adopt() {
   Thread* thread = threads_;
   while (thread != nullptr && (thread->owned || thread->owned.exchange(true))) thread = thread->next;
   if (thread == nullptr) {
     thread = new (std::nothrow) Thread;
-    if (thread == nullptr) return nullptr;
+    if (thread == nullptr) {
+      timings_.CountDrop(wire::Drop::kOverLimit);
+      return nullptr;
+    }
     thread->next = threads_;
     while (!threads_.compare_exchange_weak(thread->next, thread)) {
     }
@@ -94,48 +97,60 @@ std::atomic<const OpenIntervals::Interval*>& OpenIntervals::LastOn(uintptr_t str
   return last_[stream % last_.size()];
 }
 
-int OpenIntervals::Launch(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  Thread* thread = Mine();
-  if (thread == nullptr) timings_.CountDrop(wire::Drop::kOverLimit);
+// Nearly every launch only continues an interval. That path is all in this one function, and the rest is kept out of
+// it.
+[[gnu::hot, gnu::flatten]] int OpenIntervals::Launch(const gpuspan_wrapped& wrapped, void* const* arguments) {
+  auto* thread = static_cast<Thread*>(pthread_getspecific(key_));
+  if (thread == nullptr) thread = Adopt();
   if (thread == nullptr || thread->launching) return gpuspan_pass_on(&wrapped, arguments);
   thread->launching = true;
   const Stream stream = Stream::Of(wrapped, arguments);
-  const bool graph = wrapped.role == gpuspan_launches_graph;
-  if (graph) CloseOn(stream);
-  Interval* interval = graph ? nullptr : Continue(*thread, stream);
-  if (interval == nullptr) interval = Open(*thread, stream, wrapped);
-  const int result =
-      sampler_ != nullptr ? Sample(wrapped, arguments, stream, interval) : gpuspan_pass_on(&wrapped, arguments);
-  if (interval != nullptr) {
-    if (graph) {
-      interval->cut = true;
-      if (result == kSuccess) interval->timing.graph = timings_.GraphId(arguments[0]);
-    }
-    Launched(*thread, *interval, result);
-  }
+  const int result = wrapped.role == gpuspan_launches_graph ? LaunchGraph(*thread, stream, wrapped, arguments)
+                                                            : LaunchInInterval(*thread, stream, wrapped, arguments);
   thread->launching = false;
   return result;
 }
 
-int OpenIntervals::Sample(const gpuspan_wrapped& wrapped, void* const* arguments, const Stream& stream,
-                          Interval* interval) {
+int OpenIntervals::LaunchInInterval(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped,
+                                    void* const* arguments) {
+  Interval* interval = Continue(thread, stream);
+  if (interval == nullptr) interval = Open(thread, stream, wrapped);
+  sampled::LaunchLog* log = interval != nullptr && LaunchesKernel(wrapped) ? interval->timing.log.get() : nullptr;
+  sampled::Shape* untimed = log != nullptr ? sampler_->FindUntimed(wrapped, arguments, *log) : nullptr;
+  const bool may_be_timed = log != nullptr && untimed == nullptr;
+  const int result =
+      may_be_timed ? Sample(wrapped, arguments, stream, *interval) : gpuspan_pass_on(&wrapped, arguments);
+  if (untimed != nullptr && result == kSuccess) sampler_->Count(*log, *untimed);
+  if (interval != nullptr) Launched(thread, *interval, result);
+  return result;
+}
+
+int OpenIntervals::LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped, void* const* arguments) {
+  CloseOn(stream);
+  Interval* interval = Open(thread, stream, wrapped);
   Timing* timing = interval != nullptr ? &interval->timing : nullptr;
-  if (wrapped.role == gpuspan_launches_graph) return sampler_->LaunchGraph(wrapped, arguments, stream.handle, timing);
-  if (!LaunchesKernel(wrapped) || timing == nullptr || timing->log == nullptr) {
-    return gpuspan_pass_on(&wrapped, arguments);
-  }
-  MarkLast(*interval);
-  std::vector<sampled::GatedLaunch>& gated = timing->log->gated;
+  const int result = sampler_ != nullptr ? sampler_->LaunchGraph(wrapped, arguments, stream.handle, timing)
+                                         : gpuspan_pass_on(&wrapped, arguments);
+  if (interval == nullptr) return result;
+  interval->cut = true;
+  if (result == kSuccess) timing->graph = timings_.GraphId(arguments[0]);
+  Launched(thread, *interval, result);
+  return result;
+}
+
+int OpenIntervals::Sample(const gpuspan_wrapped& wrapped, void* const* arguments, Stream stream, Interval& interval) {
+  MarkLast(interval);
+  std::vector<sampled::GatedLaunch>& gated = interval.timing.log->gated;
   const size_t earlier = gated.size();
-  const int result = sampler_->LaunchKernel(wrapped, arguments, stream.handle, *timing);
-  if (gated.size() != earlier && IsShared(*interval, stream)) {
+  const int result = sampler_->LaunchKernel(wrapped, arguments, stream.handle, interval.timing);
+  if (gated.size() != earlier && IsShared(interval, stream)) {
     for (size_t i = earlier; i < gated.size(); i++) gated[i].weight = 0;
   }
   return result;
 }
 
 void OpenIntervals::MarkLast(const Interval& interval) {
-  std::atomic<const Interval*>& last = LastOn(interval.stream.load(kRelaxed));
+  std::atomic<const Interval*>& last = *interval.last_on_stream;
   if (last.load(kRelaxed) != &interval) last.store(&interval, kRelaxed);
 }
 
@@ -168,7 +183,7 @@ OpenIntervals::Interval* OpenIntervals::Continue(Thread& thread, const Stream& s
 }
 
 // Returns a new interval, held, or null if the launch goes untimed.
-OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped) {
+OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped) {
   const Capture capture = CaptureOn(stream.handle);
   if (capture == Capture::kUnknown) timings_.CountDrop(wire::Drop::kNoTimes);
   if (capture != Capture::kNo) return nullptr;
@@ -198,6 +213,7 @@ OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, const Stream& strea
     if (!timing.events.exists() || api.EventRecord(timing.events.begin, stream.handle) == kSuccess) {
       interval.cut = interval.old = false;
       interval.launches = 0;
+      interval.last_on_stream = &LastOn(stream.handle);
       interval.stream.store(stream.handle, kRelaxed);
       interval.context.store(stream.context, kRelaxed);
       interval.kind.store(kind, kRelaxed);

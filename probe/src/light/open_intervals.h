@@ -70,6 +70,7 @@ class OpenIntervals {
     // The holder's.
     bool has_end = false;  // the end event follows the last launch
     uint32_t launches = 0;
+    std::atomic<const Interval*>* last_on_stream = nullptr;
     Timing timing;
 
     bool IsOn(const Stream& other) const;
@@ -86,18 +87,22 @@ class OpenIntervals {
     std::array<Interval, 8> intervals;
   };
 
-  Thread* Mine();
+  [[gnu::noinline]] Thread* Adopt();
+  int LaunchInInterval(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped, void* const* arguments);
+  [[gnu::noinline]] int LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped,
+                                    void* const* arguments);
   Interval* Continue(Thread& thread, const Stream& stream);
-  Interval* Open(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped);
-  int Sample(const gpuspan_wrapped& wrapped, void* const* arguments, const Stream& stream, Interval* interval);
-  void MarkLast(const Interval& interval);
+  [[gnu::noinline]] Interval* Open(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped);
+  [[gnu::noinline]] int Sample(const gpuspan_wrapped& wrapped, void* const* arguments, Stream stream,
+                               Interval& interval);
+  static void MarkLast(const Interval& interval);
   bool IsShared(const Interval& interval, const Stream& stream);
   void Launched(Thread& thread, Interval& interval, int result);
   static bool Reaches(const Interval& interval);
   bool IsRunning(const Interval& interval);
   bool End(Interval& interval);
-  void Finish(Thread& thread, Interval& interval);
-  void Close(Thread& thread, Interval& interval);
+  [[gnu::noinline]] void Finish(Thread& thread, Interval& interval);
+  [[gnu::noinline]] void Close(Thread& thread, Interval& interval);
   template <class Matches>
   void CloseWhere(const Matches& matches);
   std::atomic<const Interval*>& LastOn(uintptr_t stream);

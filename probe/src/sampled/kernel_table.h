@@ -1,6 +1,7 @@
 // The kernels that the program launches, and their shapes.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "driver.h"
 #include "sampled/api.h"
 
 namespace gpuspan::sampled {
@@ -28,7 +30,28 @@ struct ShapeKey {
   void* handle = nullptr;  // a CUfunction or a CUkernel
   Dimensions dimensions{};
   uint32_t context = 0;  // its id
+
+  // Two numbers to a word, which keeps a launch's key in registers. Comparing the arrays would call memcmp.
+  std::array<uint64_t, 4> Words() const {
+    const auto word = [](uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; };
+    const Dimensions& d = dimensions;
+    return {word(d[0], d[1]), word(d[2], d[3]), word(d[4], d[5]), word(d[6], context)};
+  }
 };
+
+// Null unless the launch has one.
+inline const LaunchConfig* ConfigOf(const gpuspan_wrapped& wrapped, void* const* arguments) {
+  return wrapped.stream == gpuspan_configured_stream ? static_cast<const LaunchConfig*>(arguments[0]) : nullptr;
+}
+
+inline ShapeKey KeyOfLaunch(const gpuspan_wrapped& wrapped, void* const* arguments, uint32_t context) {
+  if (wrapped.stream != gpuspan_configured_stream) {
+    const auto at = [&](size_t place) { return Low(arguments[place]); };
+    return {arguments[0], {at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, context};
+  }
+  const LaunchConfig* config = ConfigOf(wrapped, arguments);
+  return config != nullptr ? ShapeKey{arguments[1], config->dimensions, context} : ShapeKey{nullptr, {}, context};
+}
 
 // Never freed. All that an untimed launch touches is in its first cache line.
 struct alignas(64) Shape {
@@ -83,15 +106,18 @@ class KernelTable {
 
   // Where the key is or belongs, and what is there.
   static std::pair<size_t, Shape*> Place(const Slots& slots, const ShapeKey& key) {
-    uint64_t hash = reinterpret_cast<uintptr_t>(key.handle) + key.context;
-    for (const uint32_t size : key.dimensions) hash = 31 * hash + size;
-    for (size_t at = hash * 0x9e3779b97f4a7c15 >> 40;; at++) {
+    constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
+    const auto words = key.Words();
+    const uint64_t sizes = ((words[0] * 31 + words[1]) * 31 + words[2]) * 31 + words[3];
+    const uint64_t hash = reinterpret_cast<uintptr_t>(key.handle) + sizes + (sizes >> 29);
+    for (size_t at = hash * kMix >> 40;; at++) {
       at &= slots.size() - 1;
       Shape* shape = slots[at].load(std::memory_order_acquire);
-      if (shape == nullptr || (shape->key.handle == key.handle && shape->key.context == key.context &&
-                               shape->key.dimensions == key.dimensions)) {
-        return {at, shape};
-      }
+      if (shape == nullptr) return {at, nullptr};
+      const auto its = shape->key.Words();
+      const uint64_t differences =
+          (its[0] ^ words[0]) | (its[1] ^ words[1]) | (its[2] ^ words[2]) | (its[3] ^ words[3]);
+      if (differences == 0 && shape->key.handle == key.handle) return {at, shape};
     }
   }
 

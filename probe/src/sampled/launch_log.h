@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <vector>
 
 #include "sampled/block_ring.h"
@@ -34,6 +35,7 @@ struct TwinLayout {
 struct LaunchLog {
   std::vector<Count> counts;  // a shape may come more than once
   std::vector<GatedLaunch> gated;
+  uint32_t context = 0;  // its id
   bool detailed = false;
   bool partial = false;  // the graph may have run kernels that are not counted
 
@@ -42,15 +44,12 @@ struct LaunchLog {
   Block twin_block;
   uint32_t twin_weight = 0;
 
-  // May throw.
-  void Add(Shape& shape) {
+  // Returns false if memory has run out.
+  bool Add(Shape& shape) noexcept {
     uint16_t& place = places_[shape.index % places_.size()];
-    if (place < counts.size() && counts[place].shape == &shape) {
-      counts[place].launches++;
-      return;
-    }
-    place = static_cast<uint16_t>(counts.size());
-    counts.push_back({&shape, 1});
+    if (place >= counts.size() || counts[place].shape != &shape) return Append(shape, place);
+    counts[place].launches++;
+    return true;
   }
 
   // Releases its blocks too.
@@ -66,6 +65,16 @@ struct LaunchLog {
   }
 
  private:
+  [[gnu::noinline]] bool Append(Shape& shape, uint16_t& place) noexcept {
+    try {
+      place = static_cast<uint16_t>(counts.size());
+      counts.push_back({&shape, 1});
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
   std::array<uint16_t, 512> places_{};  // where each shape probably is in `counts`
 };
 

@@ -19,21 +19,6 @@ constexpr size_t kMaxSpareEntries = 2048;
 // Empty kernels for each turn of calibration.
 constexpr size_t kEmptyKernels = 2;
 
-const LaunchConfig* ConfigOf(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  return wrapped.stream == gpuspan_configured_stream ? static_cast<const LaunchConfig*>(arguments[0]) : nullptr;
-}
-
-ShapeKey KeyOfLaunch(const gpuspan_wrapped& wrapped, void* const* arguments, uint64_t context) {
-  ShapeKey key{arguments[0], {}, static_cast<uint32_t>(context)};
-  if (const LaunchConfig* config = ConfigOf(wrapped, arguments)) {
-    key.handle = arguments[1];
-    key.dimensions = config->dimensions;
-  } else if (wrapped.stream != gpuspan_configured_stream) {
-    std::transform(arguments + 1, arguments + 1 + key.dimensions.size(), key.dimensions.begin(), Low);
-  }
-  return key;
-}
-
 // Whether an attribute leaves the kernel's order among others as it is. One that is not known may not.
 bool IsPlain(const Attribute& attribute) {
   switch (attribute.id) {
@@ -95,6 +80,7 @@ void Sampler::Begin(light::Timing& timing) noexcept {
     timings_.CountDrop(wire::Drop::kOverLimit);
     return;
   }
+  timing.log->context = static_cast<uint32_t>(timing.context->id);
   timing.log->detailed = detail_.Covers(Now());
 }
 
@@ -108,8 +94,7 @@ void Sampler::Recycle(std::unique_ptr<LaunchLog> log) {
 int Sampler::LaunchKernel(const gpuspan_wrapped& wrapped, void* const* arguments, uintptr_t stream,
                           light::Timing& timing) {
   LaunchLog* log = timing.log.get();
-  if (log == nullptr) return gpuspan_pass_on(&wrapped, arguments);
-  const ShapeKey key = KeyOfLaunch(wrapped, arguments, timing.context->id);
+  const ShapeKey key = KeyOfLaunch(wrapped, arguments, log->context);
   Shape* shape = table_.Find(key);
   if (shape == nullptr) shape = table_.AddIfKnown(key);
 
@@ -125,10 +110,9 @@ int Sampler::LaunchKernel(const gpuspan_wrapped& wrapped, void* const* arguments
     shape = table_.Add(key);
     if (shape != nullptr) shape->function->launched = true;
   }
-  try {
-    if (shape == nullptr) throw std::bad_alloc();
-    log->Add(*shape);
-  } catch (const std::bad_alloc&) {
+  if (shape != nullptr) {
+    Count(*log, *shape);
+  } else {
     timings_.CountDrop(wire::Drop::kOverLimit);
   }
   return kSuccess;

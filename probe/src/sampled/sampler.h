@@ -26,6 +26,18 @@ class Sampler {
   // Gives a new interval or graph launch its log, before its first launch.
   void Begin(light::Timing& timing) noexcept;
 
+  // The usual launch is of a known shape, and is not timed. This gives its shape, and null for any other launch.
+  // The caller then makes the launch, and calls Count if it succeeds. Both are inline, since each frame around the
+  // driver's call shows in a launch's cost.
+  Shape* FindUntimed(const gpuspan_wrapped& wrapped, void* const* arguments, const LaunchLog& log) {
+    if (log.detailed) return nullptr;
+    Shape* shape = table_.Find(KeyOfLaunch(wrapped, arguments, log.context));
+    return shape != nullptr && Schedule::Skips(*shape) ? shape : nullptr;
+  }
+  void Count(LaunchLog& log, Shape& shape) {
+    if (!log.Add(shape)) timings_.CountDrop(wire::Drop::kOverLimit);
+  }
+
   // Each makes the program's launch. `timing` is that of the interval or graph, or null if it has none.
   int LaunchKernel(const gpuspan_wrapped& wrapped, void* const* arguments, uintptr_t stream, light::Timing& timing);
   int LaunchGraph(const gpuspan_wrapped& wrapped, void* const* arguments, uintptr_t stream, light::Timing* timing);

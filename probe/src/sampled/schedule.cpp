@@ -15,9 +15,6 @@ constexpr double kExtraNanosecondsPerOdds = 100'000;
 constexpr uint64_t kExtrasAtOnce = 2000;
 constexpr double kMaxOdds = 1e6;
 
-// A twin slows its launch by a quarter, where a gate costs its launch several times over.
-constexpr double kTwinPeriodShare = 0.5;
-
 double OddsAgainst(double share) { return std::min((1 - share) / share, kMaxOdds); }
 
 // A new shape or twin is timed at gaps that double.
@@ -62,7 +59,7 @@ uint32_t Schedule::Restart(Shape& shape) {
   return affordable || earlier > 0 ? weight : 0;
 }
 
-uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyGap(earlier), kTwinPeriodShare * period_)); }
+uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyGap(earlier), period_)); }
 
 void Schedule::Observe(Shape& shape, uint64_t duration) {
   const uint64_t typical = shape.typical.load(std::memory_order_relaxed);

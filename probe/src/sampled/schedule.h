@@ -14,14 +14,17 @@ class Schedule {
  public:
   explicit Schedule(double share);
 
-  // Counts a launch down. Returns how many launches it stands for if it is to be timed, and otherwise 0.
+  // Counts a launch down and returns true, unless it is the shape's turn to be timed.
   // Two threads may race here, which only moves a gap by a launch.
-  uint32_t Next(Shape& shape) {
+  static bool Skips(Shape& shape) {
     const uint32_t left = shape.countdown.load(std::memory_order_relaxed);
-    if (left <= 1) return Restart(shape);
+    if (left <= 1) return false;
     shape.countdown.store(left - 1, std::memory_order_relaxed);
-    return 0;
+    return true;
   }
+
+  // Counts a launch down. Returns how many launches it stands for if it is to be timed, and otherwise 0.
+  uint32_t Next(Shape& shape) { return Skips(shape) ? 0 : Restart(shape); }
 
   // The launches from one of a graph's twin to the next, after so many.
   uint32_t TwinGap(uint32_t earlier);

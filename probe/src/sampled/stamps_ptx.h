@@ -10,6 +10,22 @@ inline constexpr char kStampsPtx[] = R"(
 .target sm_70
 .address_size 64
 
+// A kernel ends when its writes have arrived, and half of all 4 KiB pages are 80 ns further from an SM than the rest.
+// So a stamp also writes to eight pages in a row. One of them is far, and every stamp then takes the same time.
+.global .align 8 .b8 gpuspan_pages[32768];
+.func gpuspan_write(.reg .u64 %out, .reg .u64 %now) {
+  st.global.u64 [%out], %now;
+  st.global.u64 [gpuspan_pages+0], %now;
+  st.global.u64 [gpuspan_pages+4096], %now;
+  st.global.u64 [gpuspan_pages+8192], %now;
+  st.global.u64 [gpuspan_pages+12288], %now;
+  st.global.u64 [gpuspan_pages+16384], %now;
+  st.global.u64 [gpuspan_pages+20480], %now;
+  st.global.u64 [gpuspan_pages+24576], %now;
+  st.global.u64 [gpuspan_pages+28672], %now;
+  ret;
+}
+
 // Holds the stream until the host has queued the launch and its stamp, and then reads the clock.
 // It gives up after 200 us, or after a number of looks if the clock stands still, and then writes 0.
 .visible .entry gpuspan_gate(.param .u64 out, .param .u64 block, .param .u64 ticket) {
@@ -36,7 +52,7 @@ LOOK:
   ret;
 OPEN:
   mov.u64 %now, %globaltimer;
-  st.global.u64 [%out], %now;
+  call gpuspan_write, (%out, %now);
   ret;
 }
 
@@ -60,7 +76,7 @@ OPEN:
   .reg .u64 %out, %now;
   mov.u64 %now, %globaltimer;
   ld.param.u64 %out, [out];
-  st.global.u64 [%out], %now;
+  call gpuspan_write, (%out, %now);
   ret;
 }
 
