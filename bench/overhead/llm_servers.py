@@ -95,7 +95,8 @@ def serving(command: Sequence[object], folder: Path, environment: Mapping[str, s
     folder.mkdir(parents=True, exist_ok=True)
     port, log = free_port(), folder / "server.log"
     arguments = [*map(str, command), "--host", "127.0.0.1", "--port", str(port)]
-    variables = {**os.environ, **OFFLINE, **environment}
+    # Two vLLMs that compile at once remove each other's files from a shared cache.
+    variables = {**os.environ, **OFFLINE, "VLLM_CACHE_ROOT": str(folder / "cache"), **environment}
     with log.open("w") as output:
         process = subprocess.Popen(
             arguments, env=variables, cwd=folder, stdout=output, stderr=output, start_new_session=True

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from contenders import BASELINE, CONTENDERS, RIVALS
-from estimate import Turn, added, over_heats
+from estimate import Turn, added, added_to_mean, over_heats
 from workloads import WORKLOADS
 
 Turns = list[Turn]
@@ -77,6 +77,7 @@ def markdown(heats: list[Heat]) -> str:
     title = {name: CONTENDERS[name][0] for name in heats[0]}
     titles = []
     shares: dict[str, list[str]] = defaultdict(list)
+    means: dict[str, list[str]] = defaultdict(list)
     leads: dict[str, list[str]] = defaultdict(list)
     times: dict[str, list[str]] = defaultdict(list)
     for workload in heats[0][BASELINE].turns:
@@ -84,9 +85,12 @@ def markdown(heats: list[Heat]) -> str:
         if not whole:
             continue
         titles.append(WORKLOADS[workload].title)
-        estimates = [added({name: heat[name].turns[workload] for name in names}, BASELINE) for heat in whole]
+        turns = [{name: heat[name].turns[workload] for name in names} for heat in whole]
+        estimates = [added(of_heat, BASELINE) for of_heat in turns]
+        of_means = [added_to_mean(of_heat, BASELINE) for of_heat in turns]
         for name in estimates[0]:
             shares[title[name]].append(str(over_heats([each[name].share for each in estimates])))
+            means[title[name]].append(str(over_heats([each[name].share for each in of_means])))
         for ours, theirs in (pair for pair in RIVALS if set(pair) <= set(names)):
             lead = over_heats([each[ours].share - each[theirs].share for each in estimates])
             leads[f"{title[ours]} against {title[theirs]}"].append(str(lead).replace("%", ""))
@@ -96,6 +100,8 @@ def markdown(heats: list[Heat]) -> str:
     parts = [
         "Time added to a step, with half of its 95% interval in points:",
         table(titles, shares),
+        "The same for the mean step, which includes what is rare, and the machine's noise with it:",
+        table(titles, means),
         *(["The difference in points, heat by heat:", table(titles, leads)] if leads else []),
         "A step's median and p99, in ms:",
         table(titles, times),

@@ -45,6 +45,15 @@ def test_rivals_are_compared_within_each_heat():
     assert "| `mode: continuous` against floor: whole graphs | +2.0 ±0.0 |" in markdown([heat(0.9), heat(1), heat(1.1)])
 
 
+def test_the_mean_step_shows_a_cost_that_is_rare():
+    untraced = [Turn(2 * n, [1]) for n in range(10)]
+    traced = [Turn(2 * n + 1, [1.5 if n == 3 else 1]) for n in range(10)]
+    text = markdown([{"none": Result({"eager": untraced}), "continuous": Result({"eager": traced})}])
+    median, mean = text.split("The same for the mean step")
+    assert "| `mode: continuous` | +0.0% |" in median
+    assert "| `mode: continuous` | +5.0% |" in mean
+
+
 def test_series_are_summed_by_their_whole_name():
     page = '# HELP a_total a\na_total{k="x {y"} 2\na_total{k="z"} 1e3\na_more_total 7\nb 4\nb{gpu_estimated="true"} 9\n'
     assert sum_series(page, ("a", "b")) == 1006

@@ -157,11 +157,17 @@ class Client:
             loop.result()
 
 
+def greedy_outputs(client):
+    """Outputs depend on what else is in a batch, so the requests go one at a time.
+
+    Each new client sends the same prompts. Ask a server only once, since it answers a known prompt by other kernels.
+    """
+    return [client.ask(client.prompt(length), 48).text for length in (5, 17, 64, 200, 333, 900)]
+
+
 def expect_same_outputs(run, client, untraced):
-    """Greedy outputs depend on what else is in a batch, so the requests go one at a time."""
-    prompts = [client.prompt(length) for length in (5, 17, 64, 200, 333, 900)]
-    want = [untraced.complete(prompt, 48).text for prompt in prompts]
-    run.equal([client.ask(prompt, 48).text for prompt in prompts], want, "greedy outputs")
+    want = greedy_outputs(Client(untraced))
+    run.equal(greedy_outputs(client), want, "greedy outputs")
     different = len({word for text in want for word in text.split()})
-    run.note(f"{len(prompts)} greedy outputs of 48 tokens, with {different} different tokens among them")
-    run.expect(different > len(prompts), "the outputs are too uniform to prove anything")
+    run.note(f"{len(want)} greedy outputs of 48 tokens, with {different} different tokens among them")
+    run.expect(different > len(want), "the outputs are too uniform to prove anything")

@@ -16,14 +16,14 @@ def same_as_untraced(run: Run, command: list[str], region: Optional[str] = None)
     paths = {way: run.folder / f"{way}.gpuspan" for way in ways}
     with contextlib.ExitStack() as running:
         untraced = running.enter_context(llm_servers.serving(command, run.folder / "untraced", {}))
-        servers = []
+        servers = {}
         for way, flags in ways.items():
             traced = [GPUSPAN, "run", "--output", paths[way], *flags, "--", *command]
-            servers.append(running.enter_context(llm_servers.serving(traced, run.folder / way, {})))
-        untraced.wait_until_ready()
-        for server in servers:
+            servers[way] = running.enter_context(llm_servers.serving(traced, run.folder / way, {}))
+        for server in untraced, *servers.values():
             server.wait_until_ready()
-            llm.expect_same_outputs(run, llm.Client(server), untraced)
+        llm.expect_same_outputs(run, llm.Client(servers["every"]), untraced)
+        llm.greedy_outputs(llm.Client(servers["cupti"]))
         time.sleep(1)  # a server's workers may be ended with no last flush
     rows = rows_of(run, paths["every"], region)
     expect_counts(run, rows, rows_of(run, paths["cupti"], region), "every launch timed")

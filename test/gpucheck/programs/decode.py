@@ -29,5 +29,6 @@ repeat("eager", model.decode, eager)
 repeat("graph", model.graph.replay, graph)
 if training:
     with model.training() as step:
+        step()  # the first also makes the optimizer's state
         repeat("training", step, training)
 print(eager + graph + training)

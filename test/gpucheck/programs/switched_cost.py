@@ -1,8 +1,8 @@
 """Times the overhead benchmark's steps with `mode: light` or `sampled` on and off, and prints what it adds to each.
 
-It compares the process untraced with itself: untraced again, with idle wrappers, and in the mode. The mode includes
-the SDK's patches of OpenTelemetry, and the traces that are timed in detail. The argument scales the time that it takes,
-which is about a minute at 1.
+It compares the process untraced with itself: untraced again, with idle wrappers, with the SDK's patches too, and in
+the mode. The mode includes all of those, and the traces that are timed in detail. The argument scales the time that it
+takes, which is about a minute at 1.
 """
 
 import json
@@ -27,9 +27,11 @@ from switch import Level, ModeSwitch
 Turns = dict[str, list[Turn]]
 
 BASELINE = "untraced"
-LEVELS = {BASELINE: Level.UNTRACED, "again": Level.UNTRACED, "wrappers": Level.WRAPPERS, "mode": Level.MODE}
+LAYER_LEVELS = {BASELINE: Level.UNTRACED, "again": Level.UNTRACED, "wrappers": Level.WRAPPERS, "mode": Level.MODE}
+LEVELS = {**LAYER_LEVELS, "sdk": Level.WRAPPERS}
 # A median's interval takes long to compute, so it is of this many rounds at most.
 MEDIAN_ROUNDS = 1500
+LAYERS_IN_TURN = 4
 
 model = Model()
 with model.training() as train:
@@ -41,11 +43,11 @@ PATCHED = runtime.attach, runtime.detach, Span.end
 PLAIN = type(runtime).attach.__get__(runtime), type(runtime).detach.__get__(runtime), Span.end.__wrapped__
 
 
-def rounds() -> Iterator[str]:
+def rounds(levels: dict[str, Level]) -> Iterator[str]:
     """Gives the names of the levels for ever, in a new order in each round."""
     order = random.Random(0)
     while True:
-        yield from order.sample(list(LEVELS), len(LEVELS))
+        yield from order.sample(list(levels), len(levels))
 
 
 def until(seconds: float) -> Iterator[None]:
@@ -65,13 +67,13 @@ def request(step: Callable[[], object]) -> float:
 def race(step: Callable[[], object], seconds: float, warm_steps: int, steps: int) -> Turns:
     """A turn's first steps are left out, since a switch undoes Python's specialising."""
     turns: Turns = {name: [] for name in LEVELS}
-    names = rounds()
+    names = rounds(LEVELS)
     for _ in range(3):
         request(step)
     for _ in until(seconds):
         for _, name in zip(LEVELS, names):
             switch.set(LEVELS[name])
-            runtime.attach, runtime.detach, Span.end = PATCHED if LEVELS[name] is Level.MODE else PLAIN
+            runtime.attach, runtime.detach, Span.end = PATCHED if name in ("sdk", "mode") else PLAIN
             times = [request(step) for _ in range(warm_steps + steps)]
             turns[name].append(Turn(time.monotonic(), [statistics.fmean(times[warm_steps:])]))
     switch.set(Level.MODE)
@@ -80,24 +82,33 @@ def race(step: Callable[[], object], seconds: float, warm_steps: int, steps: int
 
 
 def race_layers(seconds: float) -> Turns:
-    """Switches for each layer of eager decode, since a shared core's speed changes many times in a whole step."""
-    turns: Turns = {name: [] for name in LEVELS}
-    names = rounds()
+    """Switches several times in each step of eager decode, since a shared core's speed changes many times in one.
 
-    def timed(forward: Callable[..., Any]) -> Callable[..., Any]:
-        def take_turn(*args: Any, **kwargs: Any) -> Any:
-            name = next(names)
-            switch.set(LEVELS[name])
-            start = time.perf_counter()
+    A turn is a few of the model's layers. The first is left out, since it finds the level's code in no cache.
+    """
+    turns: Turns = {name: [] for name in LAYER_LEVELS}
+    names = rounds(LAYER_LEVELS)
+
+    def timed(number: int, forward: Callable[..., Any]) -> Callable[..., Any]:
+        def run_layer(*args: Any, **kwargs: Any) -> Any:
+            nonlocal name, start
+            place = number % LAYERS_IN_TURN
+            if place == 0:
+                name = next(names)
+                switch.set(LEVELS[name])
+            if place == 1:
+                start = time.perf_counter()
             output = forward(*args, **kwargs)
-            turns[name].append(Turn(start, [time.perf_counter() - start]))
-            switch.set(Level.MODE)
+            if place == LAYERS_IN_TURN - 1:
+                turns[name].append(Turn(start, [time.perf_counter() - start]))
+                switch.set(Level.MODE)
             return output
 
-        return take_turn
+        return run_layer
 
-    for layer in model.layers.layers:
-        layer.forward = timed(layer.forward)
+    name, start = BASELINE, 0.0
+    for number, layer in enumerate(model.layers.layers):
+        layer.forward = timed(number, layer.forward)
     for _ in until(seconds):
         request(model.decode)
     return turns
@@ -111,11 +122,11 @@ def summarise(turns: Turns) -> tuple[float, dict[str, object]]:
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 results = {
-    "graph decode": race(model.graph.replay, 16, 3, 8),
+    "graph decode": race(model.graph.replay, 20, 3, 8),
     "queued graphs": race(lambda: [model.graph.replay() for _ in range(10)], 3, 0, 1),
     "200 tiny ops": race(lambda: [model.mask.neg_() for _ in range(200)], 4, 2, 3),
 }
 with model.training() as train:
-    results["training step"] = race(train, 16, 0, 1)
-results["eager decode"] = race_layers(16)
+    results["training step"] = race(train, 14, 0, 1)
+results["eager decode"] = race_layers(24)
 print(json.dumps({workload: summarise(turns) for workload, turns in results.items()}))
