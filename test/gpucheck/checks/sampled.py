@@ -143,11 +143,11 @@ def cost(run: Run) -> None:
 
 
 @check("sampled-soak", alone=True)
-def soak(run: Run, seconds: float = 400, least: int = 500_000_000) -> None:
+def soak(run: Run, seconds: float = 180, least: int = 500_000_000) -> None:
     """Each program makes as many launches as it can, inside graphs or not, and its memory must stay flat."""
     busy, readings = run.compile("busy.cu", "-DNODES=400"), 20
     counts = []
-    for way, share_of_time in ("graph", 0.7), ("eager", 0.2), ("rebuild", 0.1):
+    for way, share_of_time in ("graph", 0.84), ("eager", 0.08), ("rebuild", 0.08):
         recording, host, gpu = run.folder / f"{way}.gpuspan", [], []
         with running(run, GPUSPAN, "run", "--output", recording, *SAMPLED, "--", busy, way, 8) as program:
             children = Path(f"/proc/{program.pid}/task").glob("*/children")

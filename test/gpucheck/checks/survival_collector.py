@@ -9,7 +9,7 @@ from collections import Counter
 import restarts
 from harness import GPUSPAN, TIMEOUT, check, wait_for
 
-from checks.survival import build, launches
+from checks.survival import SAMPLED, build, launches
 
 
 class Stepper:
@@ -76,6 +76,35 @@ def collector(run):
     run.equal({facts(k).get("gpu.kernel.tensor_core_evidence") for k in last}, {"machine_code"}, "evidence")
     marks = {"gpu.summary.cut_off", "gpu.summary.dropped.collector_lost"}
     run.equal(marks & {key for s in spans for key in s.attributes}, marks, "marks of the crash")
+
+
+@check("survival-collector-sampled")
+def collector_of_sampled(run):
+    """Every launch is timed meanwhile, and the graph has a twin."""
+    with (
+        restarts.node(run) as node,
+        stepping(run, [*node.attach, *SAMPLED["sampled"]], [build(run), "steps"]) as program,
+    ):
+        for _ in range(10):
+            program.step(1)  # absent
+        with node.collector() as process:
+            wait_for(lambda: node.counts()["made"], "the probe connect")
+            program.step(2)
+            process.send_signal(signal.SIGSTOP)
+            program.step(20000)
+            process.kill()
+        program.step(3)  # absent again
+        node.batches.clear()
+        with node.collector():
+            wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
+            program.step(4)
+            program.finish()
+            wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
+            counts = node.counts()
+
+    run.equal(counts["received"] + restarts.dropped(counts).total(), counts["made"], "the last collector's counts")
+    marks = {key for span in node.spans() for key in span.attributes}
+    run.expect("gpu.summary.dropped.collector_lost" in marks, "no summary shows the crash")
 
 
 @contextlib.contextmanager
