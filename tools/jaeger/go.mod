@@ -4,6 +4,9 @@ go 1.26.0
 
 tool github.com/jaegertracing/jaeger/cmd/jaeger
 
+// That folder says why.
+replace github.com/elastic/go-elasticsearch/v9 => ./elasticsearch
+
 require (
 	cloud.google.com/go/auth v0.16.5 // indirect
 	cloud.google.com/go/auth/oauth2adapt v0.2.8 // indirect
