@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,11 +28,9 @@ func TestTheModuleRequiresNoLibraryOfTheCLIOrOfBrowserTests(t *testing.T) {
 
 // One manifest may serve a user's collectors on every system, so no file of the receiver may need Linux to compile.
 func TestTheReceiverCompilesForWindowsAndMacOS(t *testing.T) {
-	for _, target := range [][]string{{"GOOS=windows", "GOARCH=amd64"}, {"GOOS=darwin", "GOARCH=arm64"}} {
-		// Nothing runs this code, and it compiles faster with no optimisation.
-		build := exec.CommandContext(t.Context(), "go", "-C", moduleRoot, "build", "-gcflags=all=-N -l -dwarf=false", ".")
-		build.Env = slices.Concat(os.Environ(), target, []string{"CGO_ENABLED=0"})
-		output, err := build.CombinedOutput()
-		assert.NoError(t, err, "%s: %s", target, output)
+	for system, architecture := range map[string]string{"windows": "amd64", "darwin": "arm64"} {
+		check := exec.CommandContext(t.Context(), "go", "-C", moduleRoot, "run", "./internal/testrig/typecheck", system, architecture, ".")
+		output, err := check.CombinedOutput()
+		assert.NoError(t, err, "%s: %s", system, output)
 	}
 }
