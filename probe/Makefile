@@ -21,6 +21,7 @@ ifdef SANITIZE
   STANDIN := $(DESTINATION)/build/standin-$(SANITIZE)
   OBJECTS := $(STANDIN)/objects
   PROBE := $(STANDIN)/libgpuspan.so
+  HEADERS := $(OBJECTS)/standard_headers.h
   override CXXFLAGS := -O1 -g1 -fsanitize=$(SANITIZE)
   ifeq ($(SANITIZE),address)
     override CXXFLAGS += -fsanitize=undefined -fno-sanitize-recover=all
@@ -43,12 +44,20 @@ objects = $(patsubst %.cpp,$(OBJECTS)/%.o,$(1))
 
 all: $(PROBE) $(SHIM)
 
-$(OBJECTS)/%.o: %.cpp
+COMPILE = $(CXX) $(PROBE_FLAGS) $(CXXFLAGS) -fPIC -fvisibility=hidden -ffunction-sections
+
+$(OBJECTS)/%.o: %.cpp | $(HEADERS)
 	@mkdir -p $(@D)
-	$(CXX) $(PROBE_FLAGS) $(CXXFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c $< -o $@
+	$(COMPILE) $(addprefix -include ,$(HEADERS)) -MMD -MP -c $< -o $@
+
+# The compiler takes the precompiled header where its flags allow, and else the copy beside it.
+$(OBJECTS)/standard_headers.h: test/standard_headers.h
+	@mkdir -p $(@D)
+	$(COMPILE) -x c++-header $< -o $@.gch
+	cp $< $@
 
 # src/python/interpreter.h says why.
-$(call objects,$(wildcard src/python/*.cpp) src/sites/modules.cpp): PROBE_FLAGS += -fno-exceptions
+$(call objects,$(wildcard src/python/*.cpp) src/sites/modules.cpp): private PROBE_FLAGS += -fno-exceptions
 
 $(call objects,src/facts.cpp): ../sdk/python/gpuspan/_version.py
 
