@@ -30,13 +30,14 @@ logged() {
 }
 
 # go_test FOLDER ARGUMENT... uses no cached result, because tests compile and run files that Go does not track.
-# make lint runs vet.
+# make lint runs vet. The compiler gets more room before it collects garbage, and the tests do not.
 go_test() {
   # shellcheck disable=SC2016
   logged '/^(=== |DONE |$)/ { if (test) print test ":" reason; test = "" }
           /^=== SKIP: / { test = $3 " " $4; reason = ""; next }
           test { $1 = $1; reason = " " $0 }' \
-    env -C "$1" "$root/.tools/bin/gotestsum" --no-color --format-hide-empty-pkg -- -count=1 -vet=off -timeout=30m "${@:2}"
+    env -C "$1" GOGC=400 GOMEMLIMIT=4GiB "$root/.tools/bin/gotestsum" --no-color --format-hide-empty-pkg -- \
+    -count=1 -vet=off -timeout=30m -exec 'env -u GOGC -u GOMEMLIMIT' "${@:2}"
 }
 
 python_test() { # ENVIRONMENT FOLDER ARGUMENT...
