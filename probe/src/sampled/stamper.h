@@ -60,8 +60,8 @@ class Stamper {
 
   // Fitted on an H200, so that the mean of a model's short kernels is CUPTI's. The check `sampled-accuracy` shows the
   // fit.
-  static constexpr uint64_t kEmptyOnStream = 330;
-  static constexpr uint64_t kEmptyInTwin = 560;
+  static constexpr uint64_t kEmptyOnStream = 365;
+  static constexpr uint64_t kEmptyInTwin = 580;
 
   bool LoadOnce(void* context);
   int Prepare();
