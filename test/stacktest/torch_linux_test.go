@@ -132,7 +132,7 @@ func checkLoop(t *testing.T, r *run) {
 	for _, row := range table.Rows() {
 		rows[row.Op] = row
 	}
-	if loop := rows["aten::cos"]; loop.Occurrences != 2000 || loop.Bytes.Value != 16 || loop.Inferred < 1400 || loop.Inferred > 1700 {
+	if loop := rows["aten::cos"]; loop.Occurrences != 2000 || loop.Bytes.Value != 16 || loop.Inferred < 1700 || loop.Inferred > 1950 {
 		t.Errorf("%d occurrences of %d bytes, %d with inferred shapes", loop.Occurrences, loop.Bytes.Value, loop.Inferred)
 	}
 	if node := rows["aten::tan"]; node.Occurrences != 1 || node.Bytes.Value != 16 || node.Inferred != 0 {

@@ -9,6 +9,7 @@
 #include "lifecycle.h"
 #include "os/os.h"
 #include "sites/capture.h"
+#include "sites/ops.h"
 #include "sites/shape_windows.h"
 
 namespace gpuspan {
@@ -189,7 +190,7 @@ void Subscription::OnCall(Domain domain, uint32_t id, const cupti::CallData& cal
   const bool uses_graph = in_driver && function.graph_use != GraphUse::kNone;
   if (entering && function.role == CallTable::Role::kGraphLaunch) NoteGraphLaunch(call.correlation);
   if (in_driver && !entering && takes_sites_) {
-    if (function.role == CallTable::Role::kBeginCapture && cupti::Succeeded(call)) sites::shape_windows.BeginCapture();
+    if (function.role == CallTable::Role::kBeginCapture && cupti::Succeeded(call)) sites::BeginCapture();
     if (function.role == CallTable::Role::kEndCapture) sites::shape_windows.EndCapture();
   }
   if (uses_graph && switches_) driven_.graphs.OnCall(function, call);

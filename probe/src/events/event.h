@@ -50,4 +50,12 @@ inline Event MakeEvent(wire::Type type, uint64_t id = 0) {
   return event;
 }
 
+// A push or a pop.
+inline Event MakeRangeEvent(wire::Type type, const std::string* domain, uint32_t depth, wire::Origin origin = {}) {
+  Event event = MakeEvent(type, depth);
+  event.domain = domain;
+  event.origin = origin;
+  return event;
+}
+
 }  // namespace gpuspan

@@ -26,24 +26,22 @@ int Push(const std::string* domain, std::string_view name, wire::Origin origin) 
   ThreadLog* log = ThreadLog::Mine();
   uint32_t* depth = log != nullptr ? log->Depth(domain) : nullptr;
   if (depth == nullptr) return nvtx::kNoPushPopTracking;
-  Event event = MakeEvent(wire::Type::kPush, ++*depth);
-  event.domain = domain;
-  event.origin = origin;
-  light::OnEvent(event);
-  log->Write(event, name);
-  return static_cast<int>(event.id - 1);
+  const uint32_t level = *depth;
+  *depth = level + 1;
+  if (light::hooked != nullptr) light::OnEvent(MakeRangeEvent(wire::Type::kPush, domain, level + 1, origin));
+  log->WritePush(domain, level + 1, origin, name);
+  return static_cast<int>(level);
 }
 
 int Pop(const std::string* domain) {
   ThreadLog* log = ThreadLog::Mine();
   uint32_t* depth = log != nullptr ? log->Depth(domain) : nullptr;
   if (depth == nullptr) return nvtx::kNoPushPopTracking;
-  Event event = MakeEvent(wire::Type::kPop, *depth);
-  event.domain = domain;
-  if (*depth > 0) --*depth;
-  light::OnEvent(event);
-  log->Write(event);
-  return static_cast<int>(event.id - 1);
+  const uint32_t open = *depth;
+  if (open > 0) *depth = open - 1;
+  if (light::hooked != nullptr) light::OnEvent(MakeRangeEvent(wire::Type::kPop, domain, open));
+  log->WritePop(domain, open);
+  return static_cast<int>(open) - 1;
 }
 
 uint64_t NextId() {

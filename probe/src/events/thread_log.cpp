@@ -15,6 +15,7 @@ namespace {
 using wire::Type;
 
 constexpr size_t kChunkSize = 16 << 10;
+constexpr size_t kPrefetchDistance = 256;
 constexpr uint32_t kPoolChunks = 3072;
 
 // How far a thread may run ahead of the reader, in chunks.
@@ -169,6 +170,15 @@ void ThreadLog::Write(Event event, std::string_view text, std::string_view more_
   if (last_ != before) chunk_filled(chunks_.load());
 }
 
+[[gnu::flatten]] void ThreadLog::WritePush(const std::string* domain, uint32_t depth, wire::Origin origin,
+                                           std::string_view name) {
+  Write(MakeRangeEvent(Type::kPush, domain, depth, origin), name);
+}
+
+[[gnu::flatten]] void ThreadLog::WritePop(const std::string* domain, uint32_t depth) {
+  Write(MakeRangeEvent(Type::kPop, domain, depth));
+}
+
 void ThreadLog::Remember(const Event& event, std::string_view text) {
   if (event.type == Type::kContext) own_.context_size = text.copy(own_.context.data(), own_.context.size());
   if (event.type == Type::kRegion) own_.region = event.id;
@@ -216,9 +226,12 @@ bool ThreadLog::Append(Event& event, std::string_view text, std::string_view mor
 void ThreadLog::Copy(const Event& event, std::string_view text, std::string_view more_text) {
   const uint32_t used = last_->used.load(std::memory_order_relaxed);
   char* out = last_->bytes + used;
-  memcpy(out, &event, sizeof event);
+  // Another core read this memory last, and the next write's exchange would wait for it to come back.
+  __builtin_prefetch(last_->bytes + std::min<size_t>(used + kPrefetchDistance, sizeof last_->bytes), 1);
+  new (out) Event(event);
   out += sizeof event;
-  more_text.copy(out + text.copy(out, text.size()), more_text.size());
+  if (!text.empty()) out += text.copy(out, text.size());
+  if (!more_text.empty()) more_text.copy(out, more_text.size());
   last_->used.store(used + Footprint(event.text_size), std::memory_order_release);
 }
 

@@ -40,6 +40,10 @@ class ThreadLog {
   // Stamps the event with this thread and the time.
   void Write(Event event, std::string_view text = {}, std::string_view more_text = {});
 
+  // Write, compiled for these two events alone. Each of PyTorch's ops makes both, and most ops take a microsecond.
+  void WritePush(const std::string* domain, uint32_t depth, wire::Origin origin, std::string_view name);
+  void WritePop(const std::string* domain, uint32_t depth);
+
   // The depth of the thread's stack in a domain. Null if too many domains have ranges open.
   uint32_t* Depth(const std::string* domain);
 
@@ -83,7 +87,7 @@ class ThreadLog {
   static void Release(void* log);
 
   void Remember(const Event& event, std::string_view text);
-  bool Recover(uint64_t time);
+  [[gnu::noinline]] bool Recover(uint64_t time);
   bool Append(Event& event, std::string_view text, std::string_view more_text, uint32_t max_chunks);
   void Copy(const Event& event, std::string_view text, std::string_view more_text);
   uint64_t Read(uint64_t until, const EventHandler& handle);

@@ -56,6 +56,7 @@ std::vector<Holder> LargestHolders(const Block* blocks, size_t count) {
 }  // namespace
 
 void LargeInputs::Read(const torch::Layout& layout, const void* record) {
+  count_ = 0;
   const torch::Values values = layout.Inputs(record);
   for (size_t i = 0; i < values.count; i++) {
     const uint64_t address = layout.IsTensor(values[i]) ? LargeAddress(values[i]) : 0;

@@ -12,7 +12,6 @@ namespace gpuspan::sites {
 // The addresses of an op's inputs that are large enough to be remembered.
 class LargeInputs {
  public:
-  void Clear() { count_ = 0; }
   void Read(const torch::Layout& layout, const void* record);
   bool MayInclude(uint64_t address) const;
 

@@ -13,8 +13,6 @@ namespace gpuspan::sites {
 // is quick to make, and is put into words only for a launch.
 class Inputs {
  public:
-  void Clear() { size_ = 0; }
-
   // Inputs that do not fit are unknown.
   void Read(const torch::Layout& layout, std::string_view name, const void* record);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "events/ranges.h"
@@ -31,14 +32,19 @@ struct OpenOp {
   const void* frame;
   bool has_shapes;
   Node node;
+};
+
+struct OpShapes {
   Inputs inputs;
   LargeInputs large_inputs;
 };
 
+// Shapes are large and seldom taken, so they are kept apart from the few cache lines that every op touches.
 struct Thread {
-  std::array<OpenOp, kMaxDepth> ops;
   size_t depth = 0;
   size_t too_deep = 0;  // the open ops beyond those
+  std::array<OpenOp, kMaxDepth> ops;
+  std::array<OpShapes, kMaxDepth> shapes;  // of each op that has them
 };
 
 thread_local Thread this_thread;
@@ -59,6 +65,11 @@ uint64_t KeyOfForwardOp(uint64_t thread, int64_t sequence) {
   return thread * kThreadStride + static_cast<uint64_t>(sequence);
 }
 
+// It calls nothing, where strlen and strncmp would each show in an op's cost.
+bool StartsWith(const char* name, std::string_view prefix) {
+  return std::mismatch(prefix.begin(), prefix.end(), name).first == prefix.end();
+}
+
 // Returns null if ops are nested too deeply.
 OpenOp* Open(Thread& thread, const void* record, bool is_aten) {
   if (thread.depth == kMaxDepth) {
@@ -72,22 +83,25 @@ OpenOp* Open(Thread& thread, const void* record, bool is_aten) {
   op.is_around_node = false;
   op.node = thread.depth > 0 ? thread.ops[thread.depth - 1].node : Node{};
   op.has_shapes = false;
-  op.inputs.Clear();
-  op.large_inputs.Clear();
   thread.depth++;
   return &op;
 }
 
+// PyTorch has chosen an op's observers before it calls any, so a change holds from the next op on.
+void CountForWindows() {
+  const uint64_t callback = shapes_callback;
+  if (callback == 0) return;
+  const std::optional<bool> opens = shape_windows.CountOp();
+  if (opens) (*opens ? functions.reenable_callback : functions.disable_callback)(callback);
+}
+
 torch::NoObserverContext OnOpStart(const void* record) {
   if (!ProbeIsLive()) return {};
-  const std::string_view name = layout.Name(record);
-  OpenOp* op = Open(this_thread, record, name.substr(0, kAten.size()) == kAten);
+  const char* name = layout.Name(record);
+  OpenOp* op = Open(this_thread, record, StartsWith(name, kAten));
   if (op == nullptr) return {};
-  op->is_around_node = !op->is_aten && name.substr(0, kAroundNode.size()) == kAroundNode;
-  if (const uint64_t callback = shapes_callback) {
-    if (const auto opens = shape_windows.CountOp())
-      (*opens ? functions.reenable_callback : functions.disable_callback)(callback);
-  }
+  op->is_around_node = !op->is_aten && StartsWith(name, kAroundNode);
+  CountForWindows();
   // Several ops can show one number. The last of them is the one that makes its node.
   if (const int64_t sequence = layout.Sequence(record); sequence >= 0) {
     const Site site = OwnStack(op->node.frame);
@@ -101,10 +115,10 @@ torch::NoObserverContext OnOpStart(const void* record) {
 torch::NoObserverContext ReadShapes(const void* record) {
   Thread& thread = this_thread;
   if (thread.depth == 0 || thread.ops[thread.depth - 1].record != record) return {};
-  OpenOp& op = thread.ops[thread.depth - 1];
-  op.inputs.Read(layout, layout.Name(record), record);
-  op.large_inputs.Read(layout, record);
-  op.has_shapes = true;
+  OpShapes& shapes = thread.shapes[thread.depth - 1];
+  shapes.inputs.Read(layout, layout.Name(record), record);
+  shapes.large_inputs.Read(layout, record);
+  thread.ops[thread.depth - 1].has_shapes = true;
   return {};
 }
 
@@ -137,8 +151,9 @@ void OnEnd(const void* record, void* /*context*/) {
     if (thread.too_deep > 0) thread.too_deep--;
     return;
   }
-  const OpenOp& op = thread.ops[depth - 1];
-  if (op.has_shapes && ProbeIsLive()) NoteAllocations(layout, record, op.large_inputs);
+  if (thread.ops[depth - 1].has_shapes && ProbeIsLive()) {
+    NoteAllocations(layout, record, thread.shapes[depth - 1].large_inputs);
+  }
   thread.depth = depth - 1;
   thread.too_deep = 0;
   if (IsBackInPython(thread) && TakeUnnamedModule()) NameModules();
@@ -161,6 +176,11 @@ void TryEnd(const void* record, void* /*context*/) { layout.TryEnd(record); }
 
 }  // namespace
 
+void BeginCapture() {
+  shape_windows.BeginCapture();
+  CountForWindows();
+}
+
 Node CurrentNode() {
   const Thread& thread = this_thread;
   return thread.depth > 0 ? thread.ops[thread.depth - 1].node : Node{};
@@ -173,7 +193,8 @@ bool InBackwardPass() {
 
 uint64_t TellInputs(ThreadLog& log) {
   const Thread& thread = this_thread;
-  return thread.depth > 0 && thread.too_deep == 0 ? thread.ops[thread.depth - 1].inputs.Tell(log) : 0;
+  if (thread.depth == 0 || thread.too_deep != 0 || !thread.ops[thread.depth - 1].has_shapes) return 0;
+  return thread.shapes[thread.depth - 1].inputs.Tell(log);
 }
 
 // The rest are for the Python SDK alone, in this order. The first takes the handle of torch._C.

@@ -22,4 +22,7 @@ bool InBackwardPass();
 // Returns the hash of the innermost op's inputs, or 0.
 uint64_t TellInputs(ThreadLog& log);
 
+// Opens a window of shapes at once, so that even the capture's first op has them.
+void BeginCapture();
+
 }  // namespace gpuspan::sites

@@ -39,7 +39,7 @@ class ShapeWindows {
   }
 
  private:
-  static constexpr int64_t kWindow = 10'000, kPause = 50'000;
+  static constexpr int64_t kWindow = 10'000, kPause = 190'000;
   // Ops that allocate this much on average mostly wait for the GPU, and are the ones that fill its memory.
   static constexpr uint64_t kLargeMean = 512 << 10;
 
