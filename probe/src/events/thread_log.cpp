@@ -172,7 +172,7 @@ void ThreadLog::Write(Event event, std::string_view text, std::string_view more_
 
 [[gnu::flatten]] void ThreadLog::WritePush(const std::string* domain, uint32_t depth, wire::Origin origin,
                                            std::string_view name) {
-  Write(MakeRangeEvent(Type::kPush, domain, depth, origin), name);
+  Write(MakeRangeEvent(Type::kPush, domain, depth, origin), name, "");
 }
 
 [[gnu::flatten]] void ThreadLog::WritePop(const std::string* domain, uint32_t depth) {
@@ -230,8 +230,7 @@ void ThreadLog::Copy(const Event& event, std::string_view text, std::string_view
   __builtin_prefetch(last_->bytes + std::min<size_t>(used + kPrefetchDistance, sizeof last_->bytes), 1);
   new (out) Event(event);
   out += sizeof event;
-  if (!text.empty()) out += text.copy(out, text.size());
-  if (!more_text.empty()) more_text.copy(out, more_text.size());
+  more_text.copy(out + text.copy(out, text.size()), more_text.size());
   last_->used.store(used + Footprint(event.text_size), std::memory_order_release);
 }
 
