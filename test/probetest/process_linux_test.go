@@ -182,7 +182,7 @@ func TestTheLibrariesExportTheirEntryPointsAndNeedOnlyLibc(t *testing.T) {
 		gpuspan_python_around_method gpuspan_python_around_run gpuspan_python_around_backward gpuspan_python_follow_extensions
 		gpuspan_python_wants_ops gpuspan_python_find_ops gpuspan_python_start_trial gpuspan_python_end_trial gpuspan_python_observe_ops
 		gpuspan_python_name_ops gpuspan_python_stop_naming_ops gpuspan_python_follow_modules gpuspan_python_forget_module
-		gpuspan_python_step_start gpuspan_python_step_end gpuspan_python_keyed_request_end
+		gpuspan_python_step_functions gpuspan_python_step_start gpuspan_python_step_end gpuspan_python_keyed_request_end
 		gpuspan_python_out_of_memory gpuspan_python_collection_callback InitializeInjectionNvtxExtension`)
 	for _, match := range regexp.MustCompile(`(gpuspan_\w+)\(`).FindAllSubmatch(header, -1) {
 		entryPoints = append(entryPoints, string(match[1]))

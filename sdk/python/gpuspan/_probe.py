@@ -50,10 +50,9 @@ class Probe:
         self.around_backward = bind("python_around_backward", py_object, py_object)
         self.collection_callback = bind("python_collection_callback", py_object, py_object)
         self.follow_extensions = bind("python_follow_extensions", ctypes.c_bool, py_object)
-        # probe/src/events/batches.cpp describes these three.
+        self.step_functions = bind("python_step_functions", py_object, py_object)
+        # probe/src/events/batches.cpp describes this one.
         name = c_char_p, c_size_t
-        self.step_start = bind("python_step_start", Id)  # takes five of bytes and a count
-        self.step_end = bind("python_step_end")  # takes a c_uint64
         self.keyed_request_end = bind(
             "python_keyed_request_end", None, c_char_p, *name, c_int64, c_int64, c_uint64, *name
         )

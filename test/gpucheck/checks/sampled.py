@@ -17,7 +17,7 @@ from checks.soak import check_memory, gpu_mib, host_mib
 
 SAMPLED = ["--mode=sampled"]
 EVERY_LAUNCH = [*SAMPLED, "--share=1"]
-CUPTI = ["--mode=continuous", "--graphs=nodes", "--api=launches", "--ops=false"]
+CUPTI = ["--mode=continuous", "--graphs=nodes", "--api=launches", "--ops=false", "--stacks=false"]
 WAYS = {"sampled": SAMPLED, "every": EVERY_LAUNCH, "cupti": CUPTI}
 
 MAX_TOTAL_ERROR, MAX_SHARE_ERROR = 0.05, 0.015

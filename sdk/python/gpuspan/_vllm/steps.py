@@ -7,7 +7,6 @@ from array import array
 from typing import Any, NamedTuple
 
 from .. import _current, _failure
-from .._probe import Id
 from .hooking import TASK, Switch, checked_method, key_of
 
 # A request's phase in a step, as docs/internals/format.md numbers them.
@@ -17,7 +16,7 @@ _WARM_UP = "_warmup_"
 
 
 class _Batch(NamedTuple):
-    """The arguments of the probe's step_start."""
+    """What the probe takes to start a step."""
 
     phase: bytes
     model: bytes
@@ -108,7 +107,8 @@ class _Steps:
     def __init__(self) -> None:
         self._switch = Switch()
         self._requests: _Requests | None = None
-        self._open: Id | None = None
+        self._open: int | None = None
+        self._start_step, self._end_step = _current.probe.step_functions(None)
 
     def begin(self, worker: Any, scheduled: Any) -> None:
         if self._open is not None:
@@ -123,7 +123,7 @@ class _Steps:
             self._switch.step_back(error)
             batch = _UNKNOWN if self._requests is not None and self._requests.keys else None
         if batch is not None:
-            self._open = _current.probe.step_start(*batch)
+            self._open = self._start_step(batch)
 
     def will_sample(self) -> bool:
         return self._switch.on and self._requests is not None and self._requests.sample
@@ -131,7 +131,7 @@ class _Steps:
     def end(self) -> None:
         step, self._open = self._open, None
         if step is not None:
-            _current.probe.step_end(step)
+            self._end_step(step)
 
 
 def follow_worker(module: Any) -> None:
