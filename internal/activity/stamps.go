@@ -1,6 +1,7 @@
 package activity
 
-// Stamps is what the mode "sampled" adds to some Work: the kernels that an interval or a graph ran, or the standing of one timed kernel.
+// Stamps is what the mode "sampled" and sampled graphs add to some Work: the kernels that an interval or a graph ran,
+// or the standing of one timed kernel.
 // Sources may share one value between records, so it must not be changed.
 type Stamps struct {
 	// Counts are for KindCounts. Partial means that the graph may have run other kernels too.
@@ -10,6 +11,8 @@ type Stamps struct {
 	Weight uint32
 	// Detailed means that every launch of its trace or step was timed, which slowed that down.
 	Detailed bool
+	// OriginNode is the ID of the GraphNode whose Origin its kernels have, or 0.
+	OriginNode uint64
 }
 
 // A KernelCount is how often a shape was launched.

@@ -11,7 +11,7 @@ const (
 	KindGraph // one launch of a graph traced whole
 	// KindInterval is the time on one stream from the first of some launches to the last, gaps included. It is not busy time.
 	KindInterval
-	// KindCounts is the kernels of one interval or graph launch in the mode "sampled", with its times. Its Node is the graph's id, or 0.
+	// KindCounts is the kernels of one interval or graph launch where they are sampled, with its times. Its Node is the graph's id, or 0.
 	KindCounts
 )
 
@@ -61,7 +61,7 @@ type Work struct {
 	// Counters is set if and only if the kernel ran under the profiler,
 	// alone on the GPU and perhaps instrumented. Start and End are then no true times.
 	Counters *Counters
-	// Stamps is set if and only if it is KindCounts, or a kernel that the mode "sampled" timed. Neither is busy time of its own.
+	// Stamps is set if and only if it is KindCounts, or a kernel that stamps timed. Neither is busy time of its own.
 	Stamps *Stamps
 	Bytes  uint64 // copies and memsets; 0 if unknown
 	// Node is the graph node that it ran as, or the graph's id for KindGraph.
@@ -70,6 +70,8 @@ type Work struct {
 	Device, Stream uint32
 	Launches       uint32 // how many an interval covers; 0 if unknown
 	Kind           WorkKind
+	// Twin marks a launch of a graph in whose place the probe launched a copy with stamps, which takes longer.
+	Twin bool
 
 	Direction           Direction
 	Source, Destination Memory

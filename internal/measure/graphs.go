@@ -49,7 +49,7 @@ func NewGraphs(p *correlate.Process) *Graphs {
 
 // Work takes all of a process's work, as a correlate.Observer does, the untimed included.
 func (g *Graphs) Work(w *correlate.Work) {
-	if g.process.SamplesGraphs && w.Node != 0 {
+	if g.process.SamplesByNode() && w.Node != 0 {
 		g.gather(w)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
+	"github.com/gpuspan/gpuspan/internal/activity/correlate"
 	"github.com/gpuspan/gpuspan/internal/measure"
 	"github.com/gpuspan/gpuspan/internal/measure/history"
 )
@@ -15,9 +16,17 @@ type Share struct {
 	Needed measure.BusyTimes
 }
 
+// Sources are what is kept of a process for the summaries that it shares.
+type Sources struct {
+	Process *correlate.Process
+	History *history.History
+	Counts  *history.Counts
+	Graphs  *measure.Graphs
+}
+
 // Shared returns the Summary of all that a process ran during a request, which had some share of its steps.
-func Shared(h *history.History, graphs *measure.Graphs, during activity.Interval, share measure.Total, shortfall Shortfall) Summary {
-	w := h.Between(during)
+func Shared(from Sources, during activity.Interval, share measure.Total, shortfall Shortfall) Summary {
+	w := from.History.Between(during)
 	if w.Unnamed {
 		w.Kernels = nil
 	}
@@ -29,9 +38,10 @@ func Shared(h *history.History, graphs *measure.Graphs, during activity.Interval
 	}
 	// A graph that is traced whole may hold collectives.
 	s.Collectives = measure.KnownIf(w.Collectives, !w.Unnamed && (w.Collectives.Count > 0 || w.Work[activity.KindGraph].Count == 0))
-	if mayEstimate(&s.Coverage, graphs, w.Graphs) {
-		s.estimate(graphs, &w.Totals, s.Busy, during.Length())
+	if mayEstimate(&s.Coverage, from.Graphs, w.Graphs) {
+		s.estimate(from.Graphs, &w.Totals, s.Busy, during.Length())
 	}
+	s.addCounted(new(from.Counts.Between(during)), from.Process)
 	if !w.Unnamed {
 		s.keepTopKernels()
 	}

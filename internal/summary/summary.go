@@ -96,12 +96,23 @@ func (s *Summary) estimate(graphs *measure.Graphs, sampled *measure.Totals, busy
 	}
 }
 
-// AddCounted gives it the Estimate of the kernels that the mode "sampled" counted, if there are any.
-func (s *Summary) AddCounted(counted *measure.Counted, p *correlate.Process) {
-	if e := counted.Estimate(p); e != nil {
-		e.Kernels = slices.Clone(top(e.Kernels))
-		s.Estimate, s.Detailed = e, counted.Detailed
+// addCounted gives it an Estimate of all its kernels, if any were counted. It must still list all those that were measured.
+func (s *Summary) addCounted(counted *measure.Counted, p *correlate.Process) {
+	e := counted.Estimate(p)
+	if e == nil {
+		return
 	}
+	kernels := measure.ByName{}
+	for _, kernel := range slices.Concat(e.Kernels, s.Kernels) {
+		kernels.Add(kernel.Name, kernel.Total)
+	}
+	e.Kernels = slices.Clone(top(kernels.Ranked()))
+	measured := s.Work[activity.KindKernel]
+	if measured.Count > 0 && len(s.Kernels) == 0 { // their names are not known
+		e.Kernels = nil
+	}
+	e.Work[activity.KindKernel].Add(measured)
+	s.Estimate, s.Detailed = e, counted.Detailed
 }
 
 // keepTopKernels cuts its kernels to those that it lists, with the graphs that were traced whole among them.

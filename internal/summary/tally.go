@@ -23,7 +23,7 @@ type Tally struct {
 	// Work that was launched outside the windows of the mode "sampled" is kept apart, since it stands for no other.
 	sampled, unsampled Work
 
-	// Counted has its kernels in the mode "sampled".
+	// Counted has its kernels in the mode "sampled", or those of its graphs that have twins.
 	Counted measure.Counted
 
 	intervals         measure.Total
@@ -181,13 +181,13 @@ func (t *Tally) Summary(around *Surroundings, kernels *arch.Inspector) Summary {
 	budget := t.Budget(around.GraphPart)
 	s.Budget = measure.KnownIf(measure.RequestBudget{Budget: budget}, !t.late && !s.Light && budget.Total() > 0)
 	t.judgeKernels(&s, kernels)
+	s.addCounted(&t.Counted, around.Process)
 	s.keepTopKernels()
 	if mayEstimate(&s.Coverage, around.Graphs, t.sampled.graphs) {
 		sampled := sum(&t.sampled)
 		sampled.Graphs = t.sampled.graphs
 		s.estimate(around.Graphs, &sampled, measure.KnownIf(t.sampledBusy(), !t.late), around.Available)
 	}
-	s.AddCounted(&t.Counted, around.Process)
 	return s
 }
 

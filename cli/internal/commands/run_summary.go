@@ -75,7 +75,11 @@ func summarise(cmd *cobra.Command, path string) error {
 		cmd.PrintErrf("  %s, %d failed\n", terminal.Count(totals.calls, "CUDA call"), totals.failed)
 	}
 	if totals.counted > 0 {
-		cmd.PrintErrf("  %s, %d of them timed\n", terminal.Count(totals.counted, "kernel"), totals.stamped)
+		var where string
+		if !onlyLight {
+			where = " in graphs"
+		}
+		cmd.PrintErrf("  %s%s, %d of them timed\n", terminal.Count(totals.counted, "kernel"), where, totals.stamped)
 	}
 	for kind, total := range totals.work {
 		if total.Count > 0 {

@@ -185,7 +185,7 @@ func (j *Join) release(h *heldWork, start int64, l *launch) {
 	w := &j.work
 	h.unpack(&w.Work, start)
 	if w.Stamps != nil {
-		j.releaseStamps(w, l)
+		j.releaseStamps(w, h.facts.origin, l)
 		return
 	}
 	node := isNode(&w.Work)

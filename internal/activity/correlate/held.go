@@ -7,7 +7,7 @@ import "github.com/gpuspan/gpuspan/internal/activity"
 type heldWork struct {
 	end    int64
 	shape  *activity.Shape
-	amount uint64 // bytes, or an interval's launches
+	amount uint64 // bytes, an interval's launches, or 1 for a twin
 	node   uint64
 	facts  *facts // nil for most
 
@@ -47,15 +47,15 @@ func (h *heldWork) pack(w *activity.Work, ofNode *facts) {
 	if w.Kind == activity.KindInterval {
 		h.amount = uint64(w.Launches)
 	}
-	if w.Stamps != nil {
-		h.facts = &facts{stamps: w.Stamps}
+	if w.Twin {
+		h.amount = 1
 	}
-	if w.Counters != nil {
+	if w.Counters != nil || w.Stamps != nil {
 		h.facts = new(facts)
 		if ofNode != nil {
 			*h.facts = *ofNode
 		}
-		h.facts.counters = w.Counters
+		h.facts.counters, h.facts.stamps = w.Counters, w.Stamps
 	}
 }
 
@@ -67,6 +67,10 @@ func (h *heldWork) unpack(w *activity.Work, start int64) {
 	w.Kind, w.Direction, w.Source, w.Destination = h.kind, h.direction, h.source, h.destination
 	if h.kind == activity.KindInterval {
 		w.Bytes, w.Launches = 0, uint32(h.amount)
+	}
+	w.Twin = h.kind == activity.KindGraph && h.amount == 1
+	if w.Twin {
+		w.Bytes = 0
 	}
 	if h.facts != nil {
 		w.Counters, w.Stamps = h.facts.counters, h.facts.stamps

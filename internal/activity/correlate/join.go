@@ -148,12 +148,19 @@ func (j *Join) Call(c *activity.Call) {
 
 // Work implements activity.Sink.
 func (j *Join) Work(w *activity.Work) {
-	var ofNode *facts
-	if w.Kind == activity.KindGraph {
+	var node uint64
+	switch {
+	case w.Kind == activity.KindGraph:
 		j.heardOfWholeGraphs = true
-	} else if w.Node != 0 && w.Stamps == nil {
+	case w.Stamps != nil:
+		node = w.Stamps.OriginNode
+	case w.Node != 0:
 		j.mayHoldNodes = true
-		if o := j.graphs.origins.get(w.Node); o != nil {
+		node = w.Node
+	}
+	var ofNode *facts
+	if node != 0 {
+		if o := j.graphs.origins.get(node); o != nil {
 			ofNode = &o.facts
 		}
 	}

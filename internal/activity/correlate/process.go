@@ -64,9 +64,11 @@ type Process struct {
 
 	// Properties are in the order given. A later value for a key replaces the earlier.
 	Properties []activity.Property
-	// Mode is its setting of that name. SamplesGraphs means that it traces some launches of its graphs by node, and the rest whole.
+	// Mode is its setting of that name. SamplesGraphs means that it traces graphs whole, and that their kernels are estimated.
 	Mode          activity.Mode
 	SamplesGraphs bool
+	// HasTwins means that it does so with Stamps.
+	HasTwins bool
 	// CountsKernels means that its mode is today's "sampled". Mode is then ModeLight, on which that builds.
 	CountsKernels bool
 	Devices       map[uint32]activity.Device
@@ -115,6 +117,9 @@ func (p *Process) Snapshot() *Process {
 	return &s
 }
 
+// SamplesByNode reports whether it traces some launches of its graphs by node, to stand for the rest, as probes did before twins.
+func (p *Process) SamplesByNode() bool { return p.SamplesGraphs && !p.HasTwins }
+
 // RunsCUDA reports whether it has initialised CUDA, as far as is known.
 func (p *Process) RunsCUDA() bool { return len(p.Devices) > 0 || p.Mode != "" }
 
@@ -157,7 +162,8 @@ func (p *Process) setProperty(property activity.Property) {
 	}
 	if property.Kind == activity.Setting {
 		p.Mode = activity.Mode(p.Property(activity.Setting, "mode"))
-		p.SamplesGraphs = p.Property(activity.Setting, "graphs") == "sampled"
+		p.HasTwins = p.Property(activity.Setting, "timing") == "twins"
+		p.SamplesGraphs = p.HasTwins || p.Property(activity.Setting, "graphs") == "sampled"
 		p.CountsKernels = p.Property(activity.Setting, "timing") == "stamps"
 		if p.CountsKernels {
 			p.Mode, p.SamplesGraphs = activity.ModeLight, false

@@ -31,9 +31,9 @@ func (p *Process) addStamp(w *activity.Work) {
 	p.stamps[of] = sums
 }
 
-// releaseStamps passes on a record of the mode "sampled". It lies inside an interval or a graph, so it has no part in their order.
-func (j *Join) releaseStamps(w *Work, l *launch) {
-	*w = Work{Work: w.Work}
+// releaseStamps passes on a record that has Stamps. It lies inside an interval or a graph, so it has no part in their order.
+func (j *Join) releaseStamps(w *Work, captured *Stack, l *launch) {
+	*w = Work{Work: w.Work, Captured: captured}
 	if l != nil {
 		w.Call = l.Call
 		l.answered = true

@@ -43,6 +43,26 @@ func TestRequestsAndReceiptsAreAsTheFormatSpecifies(t *testing.T) {
 	}
 }
 
+func TestTheRecordsOfTwinsAreAsTheFormatSpecifies(t *testing.T) {
+	start, shape := record(1, 5, 42), record(7, 1, 3, 'k', 2)
+	graph, counts, kernel := record(21, 20, 5, 6, 0, 7, 9, 1), record(25, 20, 5, 6, 0, 7, 9, 2, 1, 30, 0, 77), record(26, 22, 3, 6, 0, 7, 1, 8, 100, 0, 77)
+	log, warnings := read(t, recording(frame(1, 0, start, shape, graph, counts, kernel)))
+	assert.Empty(t, warnings)
+	again, _ := read(t, encoded(func(sink activity.Sink) {
+		sink.Segment(activity.Segment{})
+		for _, w := range at.Only[activity.Work](log) {
+			sink.Work(&w)
+		}
+		sink.Close()
+	}))
+	for _, work := range [][]activity.Work{at.Only[activity.Work](log), at.Only[activity.Work](again)} {
+		require.Len(t, work, 3)
+		assert.Equal(t, activity.Work{Kind: activity.KindGraph, Start: 10, End: 15, Correlation: 3, Stream: 7, Node: 9, Twin: true}, work[0])
+		assert.Equal(t, activity.Stamps{Counts: []activity.KernelCount{{Shape: work[2].Shape, Launches: 30}}, OriginNode: 77}, *work[1].Stamps)
+		assert.Equal(t, activity.Stamps{Weight: 100, OriginNode: 77}, *work[2].Stamps)
+	}
+}
+
 func TestTheRecordsOfStampsAreAsTheFormatSpecifies(t *testing.T) {
 	start, shape := record(1, 5, 42), record(7, 1, 3, 'k', 2)
 	log, warnings := read(t, recording(frame(1, 0, start, shape, record(25, 20, 5, 6, 0, 7, 9, 4, 1, 30, 1, 2, 1), record(26, 22, 3, 6, 0, 7, 1, 8, 100, 1))))

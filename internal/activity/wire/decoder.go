@@ -167,6 +167,7 @@ func (d *Decoder) readWork(kind uint64, f *fields) {
 		w.Node = delta(&last.id, v[6])
 	case typeGraph:
 		w.Kind, w.Node = activity.KindGraph, v[5]
+		w.Twin = f.u() == 1
 	case typeInterval:
 		w.Kind, w.Launches = activity.KindInterval, f.narrow(v[5])
 	}

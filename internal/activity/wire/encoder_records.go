@@ -61,6 +61,9 @@ func (e *Encoder) Work(w *activity.Work) {
 		e.u(w.Bytes)
 	case activity.KindGraph:
 		e.u(w.Node)
+		if w.Twin {
+			e.u(1)
+		}
 	case activity.KindInterval:
 		e.u32(w.Launches)
 	}

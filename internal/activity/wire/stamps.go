@@ -34,7 +34,7 @@ func (d *Decoder) readStamps(kind uint64, f *fields) {
 	} else {
 		w.Shape = d.definedShape(f)
 		w.Node = delta(&last.id, f.u())
-		w.Stamps = &activity.Stamps{Weight: max(1, f.u32()), Detailed: f.u() == 1}
+		w.Stamps = &activity.Stamps{Weight: max(1, f.u32()), Detailed: f.u() == 1, OriginNode: f.u()}
 	}
 	if f.problem == "" {
 		d.Tally.Records++
@@ -57,7 +57,7 @@ func (d *Decoder) readKernelCounts(f *fields) *activity.Stamps {
 		return known
 	}
 	pairs := fields{rest: f.bytes()}
-	stamps := &activity.Stamps{Partial: f.u() == 1}
+	stamps := &activity.Stamps{Partial: f.u() == 1, OriginNode: f.u()}
 	if len(pairs.rest) > maxText {
 		f.fail("too many counts of kernels")
 	}
@@ -111,6 +111,11 @@ func (e *Encoder) stamps(w *activity.Work) {
 	}
 	if flag {
 		e.u(1)
+	} else if w.Stamps.OriginNode != 0 {
+		e.u(0)
+	}
+	if w.Stamps.OriginNode != 0 {
+		e.u(w.Stamps.OriginNode)
 	}
 	e.end(kind)
 }

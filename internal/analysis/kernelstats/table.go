@@ -170,9 +170,9 @@ func (o *observer) noteSampling(w *correlate.Work) {
 	}
 	switch {
 	case w.Node == 0 && w.Kind != activity.KindGraph:
-	case o.process.SamplesGraphs:
+	case o.process.SamplesByNode():
 		o.addLaunch(w, when)
-	case w.Kind == activity.KindGraph:
+	case w.Kind == activity.KindGraph && !o.process.HasTwins:
 		o.wholeGraphs++
 	}
 }
@@ -191,7 +191,7 @@ func (o *observer) cell(w *correlate.Work) *cell {
 		return nil
 	}
 	key := launch{shape: unnamed, device: w.Device, timing: timingOf(w, o.process)}
-	if w.Node != 0 && o.process.SamplesGraphs {
+	if w.Node != 0 && o.process.SamplesByNode() {
 		key.graph = measure.GraphOf(&w.Work)
 	}
 	if w.Shape != nil && w.Shape.Kernel != nil {

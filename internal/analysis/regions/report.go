@@ -197,7 +197,7 @@ func (r *Report) Warnings() (warnings []string) {
 	switch {
 	case !slices.ContainsFunc(r.Timeline.Labels, func(l timeline.Label) bool { return l.Work != nil && l.Work.Kind == activity.KindGraph }):
 	case slices.ContainsFunc(r.Timeline.Processes, func(p *timeline.Process) bool { return p.SamplesGraphs }):
-		warnings = append(warnings, "most launches of CUDA graphs were traced whole, so only the kernel table's estimates count their kernels")
+		warnings = append(warnings, "launches of CUDA graphs were traced whole, so only the kernel table's estimates count their kernels")
 	default:
 		warnings = append(warnings, "CUDA graphs were traced whole, so their kernels are not counted or shown; to see them, record with --graphs nodes")
 	}

@@ -121,6 +121,7 @@ func describeWork(to pcommon.Map, w *correlate.Work, op *correlate.Range, p *cor
 		otlp.PutPositive(to, "gpu.memset.bytes", int64(w.Bytes))
 	case activity.KindGraph:
 		to.PutInt("gpu.graph.id", int64(w.Node))
+		otlp.PutTrue(to, "gpu.graph.twin", w.Twin)
 	case activity.KindInterval:
 		to.PutInt("gpu.interval.launches", int64(w.Launches))
 	}

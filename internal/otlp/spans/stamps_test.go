@@ -42,3 +42,29 @@ func TestARequestGetsEstimatedKernelsAndOneInDetailTheirSpansToo(t *testing.T) {
 		assert.NotContains(t, summaries[2], key)
 	}
 }
+
+func TestWithTwinsAnEstimateHasTheKernelsInAndOutsideGraphs(t *testing.T) {
+	s, out := start(t, options{Cap: 100})
+	s.UseTwins()
+	s.Enter(1, 0, at.Span(1))
+	s.Launch("gemm", 1, ms, 300*at.Us)
+	s.Count(1, 1, 2*ms, ms, at.Counted{Name: "gemm", Launches: 10}, at.Counted{Name: "norm", Launches: 20})
+	s.Count(1, 1, 4*ms, 2*ms, at.Counted{Name: "gemm", Launches: 10, Timed: []int64{20 * at.Us}}, at.Counted{Name: "norm", Launches: 20, Timed: []int64{15 * at.Us}})
+	s.Leave(1, 10*ms, at.Span(1))
+	s.Finish(at.S)
+
+	var twins []any
+	for _, span := range out.spans {
+		switch attributes := fields(span); attributes["gpu.activity"] {
+		case "graph":
+			twins = append(twins, attributes["gpu.graph.twin"])
+		case "summary":
+			assert.Subset(t, attributes, map[string]any{
+				"busy_ns": 3300 * at.Us, "kernels": int64(1), "graphs": int64(2), "estimated.kernels": int64(61), "estimated.kernel_ns": 1300 * at.Us,
+				"estimated.top_kernels.names": []any{"gemm", "norm"}, "estimated.top_kernels.ns": []any{700 * at.Us, 600 * at.Us},
+			})
+			assert.NotContains(t, attributes, "estimated.unseen_graphs")
+		}
+	}
+	assert.Equal(t, []any{nil, true}, twins)
+}

@@ -260,7 +260,7 @@ func (g *Gatherer) addToTotals(w *correlate.Work, p *part) {
 			*total = kernelTotal{work, work.Kernel(w.Shape.Kernel)}
 		}
 		total.Add(measure.Once(w.End - w.Start))
-	case w.Kind == activity.KindGraph && g.process.SamplesGraphs:
+	case w.Kind == activity.KindGraph && g.process.SamplesByNode():
 		p.tally.WorkFor(w).AddGraph(&w.Work)
 	}
 }

@@ -111,3 +111,17 @@ func TestSampledEstimatesTheKernelsThatRanDuringARequest(t *testing.T) {
 		"device_ns": 3 * ms, "estimated.kernels": int64(60), "estimated.kernel_ns": 1800 * at.Us, "estimated.top_kernels.names": []any{"gemm"},
 	})
 }
+
+func TestWithTwinsAnEstimateHasTheKernelsInAndOutsideGraphs(t *testing.T) {
+	h := live()
+	front, worker := h.frontEnd("f", ""), h.worker(0, "w f", "")
+	worker.UseTwins()
+	worker.Count(1, 1, ms, 2*ms, at.Counted{Name: "gemm", Launches: 40, Timed: []int64{30 * at.Us}})
+	worker.Launch("sample", 1, 15*ms, 2*ms)
+	worker.Count(1, 1, 20*ms, 2*ms, at.Counted{Name: "gemm", Launches: 40})
+	request(front, 1, 10*ms, 100*ms)
+	worker.Settle(s)
+	assert.Subset(t, h.only(t, 1), map[string]any{
+		"busy_ns": 4 * ms, "estimated.kernels": int64(41), "estimated.kernel_ns": 3200 * at.Us, "estimated.top_kernels.names": []any{"sample", "gemm"},
+	})
+}

@@ -150,8 +150,8 @@ func (w *worker) answer(r *request, when activity.Interval, share *summary.Share
 		a.refusal = reasonIncomplete
 	default:
 		shortfall := summary.Shortfall{Coverage: coverage, Backlog: !coverage.Light && w.mayHaveBacklog(when.Start)}
-		a.summary = summary.Shared(&w.history, w.graphs, when, share.Total, shortfall)
-		a.summary.AddCounted(new(w.counts.Between(when)), w.process)
+		from := summary.Sources{Process: w.process, History: &w.history, Counts: &w.counts, Graphs: w.graphs}
+		a.summary = summary.Shared(from, when, share.Total, shortfall)
 		w.explain(a, r, when, share)
 		if r.batch == nil && r.from.id != w.self.id && r.TraceID != w.self.inherited.TraceID {
 			w.servesOthers.Store(true)

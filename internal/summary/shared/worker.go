@@ -94,7 +94,7 @@ func (w *worker) add(work *correlate.Work) {
 		}
 		return
 	}
-	w.history.ByGraph = w.process.SamplesGraphs
+	w.history.ByGraph = w.process.SamplesByNode()
 	w.graphs.Work(work)
 	if work.Untimed {
 		w.history.AddUntimed(&work.Work)

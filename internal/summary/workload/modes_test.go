@@ -92,3 +92,17 @@ func TestSampledCountsLaunchesAtOnceAndAddsTheirTimeOnceItIsKnown(t *testing.T) 
 		"api gpu.kernel.launches true gemm": 200, "api gpu.kernel.time true gemm": 0.2, "api gpu.kernel.launches true nccl": 3,
 	}, n.sums)
 }
+
+func TestWithTwinsOnlyTheKernelsInsideGraphsAreEstimates(t *testing.T) {
+	n := newNode(100)
+	s := n.process("api")
+	s.UseTwins()
+	s.Launch("gemm", 1, ms, 250*ms)
+	s.Count(1, 1, at.S, 500*ms, at.Counted{Name: "gemm", Launches: 100, Timed: []int64{2 * ms}})
+	s.Finish(3 * at.S)
+	n.scrape()
+	assert.Subset(t, n.sums, map[string]float64{
+		"api gpu.graph.launches": 1, "api gpu.kernel.launches gemm": 1, "api gpu.kernel.time gemm": 0.25,
+		"api gpu.kernel.launches true gemm": 100, "api gpu.kernel.time true gemm": 0.2,
+	})
+}

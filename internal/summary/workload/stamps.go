@@ -13,7 +13,7 @@ const maxUnestimated = 1 << 16
 func (t *tally) Stamps(w *correlate.Work) {
 	t.active = true
 	for _, count := range w.Stamps.Counts {
-		t.kernel(count.Shape.Kernel).Count += int64(count.Launches)
+		t.kernel(count.Shape.Kernel).counted.Count += int64(count.Launches)
 		of := activity.StratumOf(&w.Work, count.Shape)
 		if _, waits := t.unestimated[of]; waits || len(t.unestimated) < maxUnestimated {
 			t.unestimated[of] += int64(count.Launches)
@@ -26,7 +26,7 @@ func (t *tally) estimateCounted() {
 	for of, launches := range t.unestimated {
 		waiting := measure.Launches{Count: float64(launches)}
 		if time, _, known := waiting.Time(t.process, of); known {
-			t.kernel(of.Shape.Kernel).Time += measure.Amount{Time: time}.Rounded().Time
+			t.kernel(of.Shape.Kernel).counted.Time += measure.Amount{Time: time}.Rounded().Time
 			delete(t.unestimated, of)
 		}
 	}

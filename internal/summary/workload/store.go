@@ -89,12 +89,11 @@ func (s *Store) merge(t *tally, scale float64) {
 		to.failures.add(Failure{activity.Cut(f.Call, activity.MaxName), f.Error}, measure.Amount{Count: float64(count)}, u)
 	}
 	if t.process.Mode == activity.ModeSampled {
-		t.mergeWork(&to.estimated, &to.estimated, scale, u)
-	} else if t.process.CountsKernels {
-		t.mergeWork(&to.measured, &to.estimated, 1, u)
+		t.mergeWork(&to.estimated, scale, u)
 	} else {
-		t.mergeWork(&to.measured, &to.measured, 1, u)
+		t.mergeWork(&to.measured, 1, u)
 	}
+	t.mergeCounted(&to.estimated, u)
 	t.mergeNodes(&to.estimated, u)
 }
 
@@ -119,7 +118,7 @@ func (s *Store) detach(t *tally) {
 	t.service = nil
 }
 
-func (t *tally) mergeWork(to, kernelsTo *work, scale float64, u update) {
+func (t *tally) mergeWork(to *work, scale float64, u update) {
 	to.graphs.Add(t.graphs.Times(measure.Evenly(scale)))
 	to.collectives.addAll(t.collectives, scale)
 	for direction, bytes := range t.copied {
@@ -127,7 +126,15 @@ func (t *tally) mergeWork(to, kernelsTo *work, scale float64, u update) {
 	}
 	for kernel, sum := range t.kernels {
 		if sum.Total != (measure.Total{}) {
-			kernelsTo.addKernel(kernel, sum.Times(measure.Evenly(scale)), sum.verdict, u)
+			to.addKernel(kernel, sum.Times(measure.Evenly(scale)), sum.verdict, u)
+		}
+	}
+}
+
+func (t *tally) mergeCounted(to *work, u update) {
+	for kernel, sum := range t.kernels {
+		if sum.counted != (measure.Total{}) {
+			to.addKernel(kernel, sum.counted.Times(measure.Evenly(1)), sum.verdict, u)
 		}
 	}
 }

@@ -14,6 +14,8 @@ const maxDevices, maxUnseen = 1024, 4096
 
 type kernelTotal struct {
 	measure.Total
+	// counted has its launches that Stamps tell of.
+	counted measure.Total
 	verdict arch.Verdict
 }
 
@@ -115,7 +117,7 @@ func (t *tally) count(w *correlate.Work) {
 		t.kernel(w.Shape.Kernel).Add(one)
 	case activity.KindGraph:
 		t.graphs.Add(one)
-		if t.process.SamplesGraphs {
+		if t.process.SamplesByNode() {
 			t.wholeGraphs = append(t.wholeGraphs, wholeGraph{measure.GraphOf(&w.Work), one.Time})
 		}
 	case activity.KindMemcpy:
@@ -222,10 +224,10 @@ func (t *tally) reset() {
 	clear(t.failures)
 	clear(t.collectives)
 	for kernel, sum := range t.kernels {
-		if sum.Count == 0 {
+		if sum.Count == 0 && sum.counted.Count == 0 {
 			delete(t.kernels, kernel)
 			*t.cache.Slot(kernel) = nil
 		}
-		sum.Total = measure.Total{}
+		sum.Total, sum.counted = measure.Total{}, measure.Total{}
 	}
 }

@@ -23,6 +23,7 @@ type Script struct {
 	correlation uint32
 	functions   map[string]*activity.Function
 	shapes      map[string]*activity.Shape
+	hasTwins    bool
 }
 
 // Start opens the process's first segment, at time 0.

@@ -18,7 +18,15 @@ func (s *Script) UseStamps() {
 	s.Set("timing", "stamps")
 }
 
+// UseTwins says that the process is in the mode "continuous", and samples its graphs with twins.
+func (s *Script) UseTwins() {
+	s.Set("graphs", "sampled")
+	s.Set("timing", "twins")
+	s.hasTwins = true
+}
+
 // Count sends what the mode "sampled" does for an interval, or for a launch of a graph if that is not 0.
+// After UseTwins, a launch with timed kernels is a twin's.
 func (s *Script) Count(graph uint64, thread uint32, time, duration int64, kernels ...Counted) {
 	call := s.NewCall("cuLaunchKernel", thread, time, time+2*Us)
 	s.Call(call)
@@ -31,6 +39,7 @@ func (s *Script) Count(graph uint64, thread uint32, time, duration int64, kernel
 		around.Launches += k.Launches
 		for _, timed := range k.Timed {
 			w := s.NewKernel(k.Name, call, start, start+timed)
+			around.Twin = s.hasTwins
 			w.Node, w.Stamps = graph<<32, &activity.Stamps{Weight: max(k.Weight, 1), Detailed: k.Detailed}
 			s.Work(w)
 			start = w.End
