@@ -15,7 +15,7 @@ import (
 // Settings say what a probe records.
 type Settings struct {
 	Mode string `mapstructure:"mode"`
-	// Share is the part of the time that the mode sampled spends on detail. It also sets how often other launches are timed.
+	// Share is the part of the time that the mode sampled spends on detail. It also sets how often other launches, and sampled graphs, are timed.
 	Share  float64 `mapstructure:"share"`
 	API    string  `mapstructure:"api"`
 	Graphs string  `mapstructure:"graphs"`

@@ -76,11 +76,7 @@ bool starts_without_cupti(void) {
   return mode != NULL && (strcmp(mode, "light") == 0 || strcmp(mode, "sampled") == 0 || strcmp(mode, "on_demand") == 0);
 }
 
-static int is_wanted(void) {
-  const char* mode = getenv("GPUSPAN_MODE");
-  if (LOAD(gpuspan_shim_driver_v2.declined)) return 0;
-  return mode == NULL || *mode == 0 || starts_without_cupti();
-}
+static int is_wanted(void) { return !LOAD(gpuspan_shim_driver_v2.declined) && gpuspan_environment_wants_wrappers(); }
 
 static void note_unwrapped(const char* name) {
   if (gpuspan_may_change_graph(name)) STORE(gpuspan_shim_driver_v2.missed_graph_change, 1);

@@ -1,14 +1,15 @@
-/* What the preload shim shares with the probe for the modes `light`, `sampled` and `on_demand`: the driver's
- * functions that it wraps.
+/* What the preload shim shares with the probe for the modes `light`, `sampled` and `on_demand`, and for
+ * `graphs: sampled`: the driver's functions that it wraps.
  *
  * CUDA's runtime looks up every function before it calls cuInit, and so before the probe can know its mode.
- * The shim therefore hands out wrappers unless GPUSPAN_MODE or the probe has ruled these modes out.
+ * The shim therefore hands out wrappers unless the variables or the probe have ruled these settings out.
  * It exports none of the driver's names: some libraries have variables of those names, which it would displace.
  */
 #ifndef GPUSPAN_SHIM_DRIVER_H
 #define GPUSPAN_SHIM_DRIVER_H
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define GPUSPAN_DRIVER_SYMBOL "gpuspan_shim_driver_v2"
@@ -167,6 +168,14 @@ static inline int gpuspan_may_change_graph(const char* name) {
   if (strncmp(name, "cuGraph", strlen("cuGraph")) != 0) return 0;
   if (strstr(name, "SetEnabled")) return 1;
   return strstr(name, "cuGraphExec") && !strstr(name, "Get") ? 1 : 0;
+}
+
+/* Whether the variables leave room for a setting that needs the wrappers. */
+static inline int gpuspan_environment_wants_wrappers(void) {
+  const char* mode = getenv("GPUSPAN_MODE");
+  const char* graphs = getenv("GPUSPAN_GRAPHS");
+  if (!mode || strcmp(mode, "continuous") != 0) return 1;
+  return graphs && strcmp(graphs, "sampled") == 0 ? 1 : 0;
 }
 
 struct gpuspan_shim_driver {

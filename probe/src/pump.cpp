@@ -65,7 +65,6 @@ std::unique_ptr<Source> Pump::MakeSource() {
   const Source::Parts parts{libraries_,   settings_, encoder_,    threads_,     devices_, outbox_,
                             open_events_, sites_,    read_events, open_segment, mark};
   if (!settings_.uses_cupti()) return std::make_unique<LightSource>(parts);
-  if (settings_.mode() != Mode::kOnDemand) light::Wrappers::Decline();
   return std::make_unique<CuptiSource>(parts, calls_);
 }
 

@@ -101,6 +101,8 @@ void Settings::Write(Encoder& encoder) const {
   if (mode() == Mode::kSampled) {
     encoder.Property(wire::Property::kSetting, kShare, share_.empty() ? kDefaultShare : share_);
     encoder.Property(wire::Property::kSetting, "timing", "stamps");
+  } else if (graphs() == Graphs::kSampled) {
+    encoder.Property(wire::Property::kSetting, "timing", "twins");
   }
 }
 

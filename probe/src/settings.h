@@ -37,7 +37,7 @@ class Settings {
   bool shapes() const { return Choice(kShapes) != 0 && ops(); }
   // Whether the driver calls inside runtime calls are reported.
   bool nests() const { return api() == Api::kActions || api() == Api::kAll; }
-  // Of the time, for Mode::kSampled: above 0, and at most 1.
+  // Of the time, for Mode::kSampled and Graphs::kSampled: above 0, and at most 1.
   double share() const;
   void set_mode(Mode mode) { choices_[kMode] = static_cast<int>(mode); }
   void set_graphs(Graphs graphs) { choices_[kGraphs] = static_cast<int>(graphs); }

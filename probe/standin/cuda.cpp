@@ -45,6 +45,7 @@ std::map<uint32_t, uint64_t>& busy_until = *new std::map<uint32_t, uint64_t>;
 
 thread_local uint32_t current_device = 0;
 thread_local bool in_runtime = false;
+thread_local uint32_t runtime_call = 0;  // the correlation id of InRuntime's
 
 void Queue(Work work) {
   {
@@ -76,6 +77,7 @@ void Perform(Function function, const Work& work) {
   if (function == kInstantiate) graphs::Instantiate();
   if (function == kGraphUpdate) graphs::Update();
   if (function == kGraphLaunch) graphs::Launch(work, Queue);
+  if (function == kGraphDestroy || function == kExecDestroy) graphs::Destroy(function);
   if (function == kModuleLoad) LoadModule(work.cubin);
 }
 
@@ -134,6 +136,7 @@ void Invoke(Domain domain, Function function, const Work& work, uint32_t result)
   if (failing) result = kIllegalAddress;
   Work queued = work;
   queued.correlation = ++last_correlation;
+  queued.graph = graphs::Handle();
   const bool nested = domain == Domain::kRuntime;
   const std::function<void()> past_entry = [&] {
     Watched({Domain::kDriver, function, queued.correlation, result, nested, 0, &queued}, [&] {
@@ -146,6 +149,24 @@ void Invoke(Domain domain, Function function, const Work& work, uint32_t result)
   } else {
     in_driver();
   }
+}
+
+int Observe(Function function, const Work& work, const std::function<int(uint32_t)>& call) {
+  Tool* watching = tool;
+  if (watching == nullptr) return call(0);
+  const bool nested = runtime_call != 0;
+  Call seen{Domain::kDriver, function, nested ? runtime_call : ++last_correlation, 0, nested, Now(), &work};
+  watching->Enter(seen);
+  seen.result = static_cast<uint32_t>(call(seen.correlation));
+  watching->Exit(seen);
+  return static_cast<int>(seen.result);
+}
+
+void InRuntime(Function function, const std::function<void()>& calls) {
+  const Work work;
+  runtime_call = ++last_correlation;
+  Watched({Domain::kRuntime, function, runtime_call, 0, false, 0, &work}, calls);
+  runtime_call = 0;
 }
 
 void SetDevice(uint32_t device) { current_device = device; }

@@ -347,7 +347,7 @@ STANDIN_EXPORT int cuEventCreate(void** event, unsigned flags) {
 }
 
 STANDIN_EXPORT int cuEventRecord(void* handle, uintptr_t stream) {
-  return On(stream, [&](Stream& on) {
+  const auto record = [&](Stream& on) {
     Event& event = Find(handle);
     if (event.context != on.context) return kInvalidHandle;
     Require(on.capture == nullptr || event.time == UINT64_MAX, "a timing event was recorded into a capture");
@@ -355,7 +355,8 @@ STANDIN_EXPORT int cuEventRecord(void* handle, uintptr_t stream) {
     event.time = Queue(on, 0);
     on.events++;
     return 0;
-  });
+  };
+  return Observe(kEventRecord, {}, [&](uint32_t /*correlation*/) { return On(stream, record); });
 }
 
 STANDIN_EXPORT int cuCtxRecordEvent(void* /*context*/, void* event) {
@@ -382,7 +383,12 @@ STANDIN_EXPORT int cuLaunchKernel(uintptr_t kernel, unsigned blocks, unsigned, u
   Require(IsProbeKernel(kernel) || (parameters != nullptr && extra == parameters + 1),
           "a launch lost its last arguments");
   if (shared != 0) usleep(shared * 1000);
-  return blocks == 0 ? kInvalidValue : RunKernel(kernel, stream, parameters, shared != 0, false);
+  if (blocks == 0) return kInvalidValue;
+  return Observe(kLaunchKernel, {}, [&](uint32_t correlation) {
+    const int result = RunKernel(kernel, stream, parameters, shared != 0, false);
+    if (Tool* tool = Attached(); tool != nullptr && result == 0) tool->Queued(KernelWork(kernel, correlation));
+    return result;
+  });
 }
 
 STANDIN_EXPORT int cuLaunchKernel_ptsz(uintptr_t kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,

@@ -7,8 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "cuda_kernels.h"
-
 namespace standin {
 namespace {
 
@@ -36,13 +34,6 @@ struct Instance {
 thread_local Source source;
 thread_local Instance instance;
 
-void Clone(uint64_t node, uint64_t original) {
-  if (Tool* tool = Attached()) {
-    tool->NodeMade(node, 0);
-    tool->NodeMade(node, original);
-  }
-}
-
 void QueueNodes(const Work& launch, void (*queue)(Work)) {
   for (Work work : instance.nodes) {
     work.correlation = work.conditional ? 0 : launch.correlation;
@@ -66,6 +57,31 @@ void BeginCapture() { source = {true, ++last_graph, 0, {}, {}}; }
 void EndCapture() { source.capturing = false; }
 bool Capturing() { return source.capturing; }
 void ToolLeft() { era++; }
+const void* Handle() { return &instance.id; }
+
+void Destroy(Function function) {
+  if (Tool* tool = Attached()) tool->GraphEnding(function == kGraphDestroy ? source.id : instance.id);
+}
+
+uint64_t NewId() {
+  const uint64_t id = ++last_graph;
+  if (Tool* tool = Attached()) tool->GraphMade(id);
+  return id;
+}
+
+Launching::Launching() {
+  launching++;
+  launches++;
+}
+
+Launching::~Launching() { launching--; }
+
+void Clone(uint64_t node, uint64_t original) {
+  if (Tool* tool = Attached()) {
+    tool->NodeMade(node, 0);
+    tool->NodeMade(node, original);
+  }
+}
 
 void Capture(Work work) {
   if (work.conditional && source.body_id == 0) source.body_id = ++last_graph;
@@ -103,8 +119,7 @@ void Update() {
 }
 
 void Launch(Work launch, void (*queue)(Work)) {
-  launching++;
-  launches++;
+  const Launching under_way;
   std::this_thread::yield();
   std::this_thread::sleep_for(std::chrono::nanoseconds(launch.blocks_for));
   Tool* tool = Attached();
@@ -128,20 +143,8 @@ void Launch(Work launch, void (*queue)(Work)) {
     }
     QueueNodes(launch, queue);
   }
-  launching--;
 }
 
 }  // namespace graphs
-
-// A graph's handle is its id.
-extern "C" STANDIN_EXPORT int cuGraphCreate(uintptr_t* graph, unsigned /*flags*/) {
-  *graph = ++last_graph;
-  return 0;
-}
-
-extern "C" STANDIN_EXPORT int cuGraphDestroy(const void* graph) {
-  DestroyGraph(graph);
-  return 0;
-}
 
 }  // namespace standin

@@ -19,4 +19,22 @@ void Launch(Work launch, void (*queue)(Work));
 
 void ToolLeft();
 
+// The handle of the thread's instantiated graph.
+const void* Handle();
+
+// Tells a tool of the end of that graph, or of the captured one.
+void Destroy(Function function);
+
+// For the graphs of cuda_nodes.cpp, which are numbered in the same row and meet the same traps.
+uint64_t NewId();
+void Clone(uint64_t node, uint64_t original);
+
+class Launching {
+ public:
+  Launching();
+  ~Launching();
+  Launching(const Launching&) = delete;
+  Launching& operator=(const Launching&) = delete;
+};
+
 }  // namespace standin::graphs

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "cuda_events.h"
+#include "os/os.h"
 
 namespace standin {
 namespace {
@@ -71,6 +72,17 @@ int RunProbeKernel(uintptr_t kernel, uintptr_t stream, void** parameters) {
 }  // namespace
 
 bool IsProbeKernel(uintptr_t kernel) { return kernel >= kGate && kernel < kEndOfProbeKernels; }
+
+Work KernelWork(uintptr_t kernel, uint32_t correlation) {
+  Work work;
+  work.name = "gpuspan_kernel";
+  if (!IsProbeKernel(kernel)) Name(&work.name, kernel);
+  work.function = const_cast<char*>(work.name);
+  work.start = gpuspan::Now();
+  work.duration = IsProbeKernel(kernel) ? kStampTime : kernel;
+  work.correlation = correlation;
+  return work;
+}
 
 uint64_t Perform(uintptr_t kernel, const uint64_t* parameters, uint64_t start) {
   if (kernel == kEmpty) return kEmptyTime;
@@ -174,8 +186,10 @@ STANDIN_EXPORT int cuModuleGetFunction(uintptr_t* function, void* /*module*/, co
 }
 
 STANDIN_EXPORT int cuMemAlloc_v2(void** address, size_t bytes) {
-  *address = calloc(1, bytes);
-  return 0;
+  return Observe(kMalloc, {}, [&](uint32_t /*correlation*/) {
+    *address = calloc(1, bytes);
+    return 0;
+  });
 }
 
 STANDIN_EXPORT int cuMemGetInfo_v2(size_t* free, size_t* total) {

@@ -20,7 +20,8 @@ constexpr uintptr_t kTensorKernel = 4;   // the function `tensor` of the cubins 
 // Launched once the one before has begun,
 // a Fork beside the node before it, or the only one of a child Graph.
 // With no number, a node is a Memset, a Host function, an Allocation or a conditional (I). All are in lower case.
-STANDIN_EXPORT void* MakeGraph(const std::string& nodes);
+// They go into a new graph, unless one is given.
+STANDIN_EXPORT void* MakeGraph(const std::string& nodes, void* into = nullptr);
 STANDIN_EXPORT void* NodeOf(void* graph, size_t index);
 
 // A hash of all the program's own work so far, in which a graph's kernel depends on those that it had to follow.
@@ -32,6 +33,7 @@ struct ProbeUse {
 STANDIN_EXPORT ProbeUse UseByProbe();
 
 // Makes each later call of a function fail, though for cuGraphLaunch only with a twin.
+// With "queue", a graph's launch blocks until a twin exists, as if the GPU's queue were full.
 STANDIN_EXPORT void Break(const std::string& function);
 
 // For the stand-in's other files.
@@ -41,7 +43,9 @@ bool IsProbeKernel(uintptr_t kernel);
 int RunGraph(const void* handle, uintptr_t stream);
 bool HasNodes(const void* executable);
 void DestroyExecutable(const void* executable);
-void DestroyGraph(const void* handle);
+
+// The record of a kernel, as a tool is shown it.
+Work KernelWork(uintptr_t kernel, uint32_t correlation);
 
 // Runs one of the probe's kernels at a time, and returns how long it takes.
 uint64_t Perform(uintptr_t kernel, const uint64_t* parameters, uint64_t start);

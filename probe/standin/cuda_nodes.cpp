@@ -1,4 +1,6 @@
 // Graphs that have nodes and edges. A launch runs them on paper, each node as soon as its dependencies allow.
+#include <unistd.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -6,9 +8,11 @@
 #include <mutex>
 #include <set>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "cuda_events.h"
+#include "cuda_graphs.h"
 #include "cuda_kernels.h"
 
 namespace standin {
@@ -27,7 +31,9 @@ constexpr EdgeData kProgrammaticEdge = 0x010001, kLaunchOrderEdge = 2;
 
 struct Graph;
 
+// As in the other two, its id comes first.
 struct Node {
+  uint64_t id = 0;
   size_t index = 0;
   NodeType type = NodeType::kKernel;
   char kind = 0;  // its letter
@@ -39,6 +45,7 @@ struct Node {
 };
 
 struct Graph {
+  uint64_t id = graphs::NewId();
   std::deque<Node> nodes;
   bool is_clone = false, is_destroyed = false;
   // When the last launch of it or of any of its clones ends. Each of the program's graphs is instantiated once.
@@ -48,6 +55,7 @@ struct Graph {
 struct Executable {
   Graph graph;
   uint64_t flags = 0, busy_until = 0;
+  bool may_be_traced_whole = false;
 };
 
 struct Graphs {
@@ -56,7 +64,7 @@ struct Graphs {
   std::set<const void*> executables;
   uint64_t twin_launches = 0;
 };
-Graphs& graphs = *new Graphs;
+Graphs& state = *new Graphs;
 
 Graph& Live(Graph* graph) {
   Require(!graph->is_destroyed, "a destroyed graph was used");
@@ -81,7 +89,49 @@ void AddNode(Graph& graph, const std::string& text) {
     node.dependencies[earlier.index] = node.kind == 'p' ? kProgrammaticEdge : (node.kind == 'l' ? kLaunchOrderEdge : 0);
   }
   if (node.kind == 'f') node.dependencies = graph.nodes.back().dependencies;
+  node.id = graph.id << 32 | node.index;
   graph.nodes.push_back(node);
+  Observe(kGraphAddNode, {}, [&](uint32_t /*correlation*/) {
+    if (Tool* tool = Attached()) tool->NodeMade(node.id, 0);
+    return 0;
+  });
+}
+
+Graph CopyOf(const Graph& graph) {
+  Graph copy = graph;
+  copy.id = graphs::NewId();
+  for (Node& node : copy.nodes) {
+    const uint64_t original = std::exchange(node.id, copy.id << 32 | node.index);
+    graphs::Clone(node.id, original);
+  }
+  return copy;
+}
+
+int ObserveOn(const void* graph, Function function, const std::function<int(uint32_t)>& call) {
+  Work work;
+  work.graph = graph;
+  return Observe(function, work, call);
+}
+
+void ShowTool(const Executable& executable, uint64_t start, uint32_t correlation) {
+  Tool* tool = Attached();
+  if (tool == nullptr) return;
+  if (tool->TracesWholeGraphs()) {
+    Require(executable.may_be_traced_whole, "a graph was traced whole that was not instantiated for it");
+    Work work;
+    work.kind = Kind::kGraph;
+    work.node = executable.graph.id;
+    work.start = start;
+    work.duration = executable.busy_until - start;
+    work.correlation = correlation;
+    tool->Queued(work);
+    return;
+  }
+  for (const Node& node : executable.graph.nodes) {
+    Work work = KernelWork(node.kernel, correlation);
+    work.node = node.id;
+    if (node.type == NodeType::kKernel && node.enabled) tool->Queued(work);
+  }
 }
 
 // Works out one launch.
@@ -134,15 +184,15 @@ bool Has(const Graph& graph, const std::string& kinds) {
 }
 
 Executable& Live(const void* executable) {
-  Require(graphs.executables.count(executable) != 0, "a destroyed executable graph was used");
+  Require(state.executables.count(executable) != 0, "a destroyed executable graph was used");
   return *static_cast<Executable*>(const_cast<void*>(executable));
 }
 
 }  // namespace
 
-void* MakeGraph(const std::string& nodes) {
-  const std::scoped_lock lock(graphs.mutex);
-  Graph& graph = graphs.all.emplace_back();
+void* MakeGraph(const std::string& nodes, void* into) {
+  const std::scoped_lock lock(state.mutex);
+  Graph& graph = into != nullptr ? *static_cast<Graph*>(into) : state.all.emplace_back();
   std::istringstream list(nodes);
   for (std::string text; std::getline(list, text, ',');) AddNode(graph, text);
   return &graph;
@@ -151,53 +201,71 @@ void* MakeGraph(const std::string& nodes) {
 void* NodeOf(void* graph, size_t index) { return &static_cast<Graph*>(graph)->nodes.at(index); }
 
 bool HasNodes(const void* executable) {
-  const std::scoped_lock lock(graphs.mutex);
-  return graphs.executables.count(executable) != 0;
+  const std::scoped_lock lock(state.mutex);
+  return state.executables.count(executable) != 0;
 }
 
 int RunGraph(const void* handle, uintptr_t stream) {
-  const std::scoped_lock lock(graphs.mutex);
-  Executable& executable = Live(handle);
-  if (executable.graph.is_clone && IsBroken("cuGraphLaunch")) return kUnknownError;
-  if (executable.graph.is_clone) graphs.twin_launches++;
-  return RunAt(stream, false, [&](uint64_t queued) {
-    const uint64_t start = std::max(queued, executable.busy_until);
-    Require(start >= *executable.graph.family_busy_until, "two launches of one graph overlapped");
-    const Launch launch(executable.graph, start);
-    AddResult(launch.hash());
-    executable.busy_until = launch.end();
-    *executable.graph.family_busy_until = launch.end();
-    return launch.end() - queued;
+  return ObserveOn(handle, kGraphLaunch, [&](uint32_t correlation) {
+    const graphs::Launching under_way;
+    while (IsBroken("queue") && UseByProbe().twins == 0) usleep(1000);
+    const std::scoped_lock lock(state.mutex);
+    Executable& executable = Live(handle);
+    if (executable.graph.is_clone && IsBroken("cuGraphLaunch")) return kUnknownError;
+    if (executable.graph.is_clone) state.twin_launches++;
+    uint64_t start = 0;
+    const int result = RunAt(stream, false, [&](uint64_t queued) {
+      start = std::max(queued, executable.busy_until);
+      Require(start >= *executable.graph.family_busy_until, "two launches of one graph overlapped");
+      const Launch launch(executable.graph, start);
+      AddResult(launch.hash());
+      executable.busy_until = launch.end();
+      *executable.graph.family_busy_until = launch.end();
+      return launch.end() - queued;
+    });
+    if (result == 0) ShowTool(executable, start, correlation);
+    return result;
   });
 }
 
 // Its memory stays, so that its handle is not given out again and a later use is found out.
 void DestroyExecutable(const void* executable) {
-  const std::scoped_lock lock(graphs.mutex);
-  graphs.executables.erase(executable);
-}
-
-void DestroyGraph(const void* handle) {
-  const std::scoped_lock lock(graphs.mutex);
-  for (Graph& graph : graphs.all) {
-    if (&graph == handle) Live(&graph).is_destroyed = true;
-  }
+  ObserveOn(executable, kExecDestroy, [&](uint32_t /*correlation*/) {
+    const std::scoped_lock lock(state.mutex);
+    if (Tool* tool = Attached(); tool != nullptr && HasNodes(executable)) tool->GraphEnding(Live(executable).graph.id);
+    state.executables.erase(executable);
+    return 0;
+  });
 }
 
 ProbeUse UseByProbe() {
-  const std::scoped_lock lock(graphs.mutex);
-  ProbeUse use{GatesQueued(), graphs.twin_launches, 0, 0};
-  for (const void* executable : graphs.executables) use.twins += Live(executable).graph.is_clone ? 1 : 0;
-  for (const Graph& graph : graphs.all) use.clones += graph.is_clone && !graph.is_destroyed ? 1 : 0;
+  const std::scoped_lock lock(state.mutex);
+  ProbeUse use{GatesQueued(), state.twin_launches, 0, 0};
+  for (const void* executable : state.executables) use.twins += Live(executable).graph.is_clone ? 1 : 0;
+  for (const Graph& graph : state.all) use.clones += graph.is_clone && !graph.is_destroyed ? 1 : 0;
   return use;
 }
 
 extern "C" {
 
+STANDIN_EXPORT int cuGraphCreate(void** graph, unsigned /*flags*/) {
+  *graph = MakeGraph({});
+  return 0;
+}
+
+STANDIN_EXPORT int cuGraphDestroy(Graph* graph) {
+  return ObserveOn(graph, kGraphDestroy, [&](uint32_t /*correlation*/) {
+    const std::scoped_lock lock(state.mutex);
+    Live(graph).is_destroyed = true;
+    if (Tool* tool = Attached()) tool->GraphEnding(graph->id);
+    return 0;
+  });
+}
+
 STANDIN_EXPORT int cuGraphClone(Graph** clone, Graph* graph) {
-  const std::scoped_lock lock(graphs.mutex);
+  const std::scoped_lock lock(state.mutex);
   if (Has(Live(graph), "ai") || IsBroken("cuGraphClone")) return kNotSupported;
-  *clone = &graphs.all.emplace_back(*graph);
+  *clone = &state.all.emplace_back(CopyOf(*graph));
   (*clone)->is_clone = true;
   return 0;
 }
@@ -246,6 +314,7 @@ STANDIN_EXPORT int cuGraphAddKernelNode_v2(Node** added, Graph* graph, void*, si
   Require(Live(graph).is_clone, "the program's own graph was changed");
   *added = &graph->nodes.emplace_back();
   (*added)->index = graph->nodes.size() - 1;
+  (*added)->id = graph->id << 32 | (*added)->index;
   (*added)->kernel = reinterpret_cast<uintptr_t>(parameters->function);
   if (parameters->parameters != nullptr) (*added)->parameter = *static_cast<uint64_t*>(parameters->parameters[0]);
   return 0;
@@ -267,12 +336,14 @@ STANDIN_EXPORT int cuGraphRemoveDependencies_v2(Graph*, Node** from, Node** to, 
 }
 
 STANDIN_EXPORT int cuGraphInstantiateWithFlags(Executable** executable, Graph* graph, uint64_t flags) {
-  const std::scoped_lock lock(graphs.mutex);
-  Require(!Live(graph).is_clone || !Has(*graph, "chug"), "a twin was made of a graph that is in doubt");
-  if (graph->is_clone && IsBroken("cuGraphInstantiate")) return kUnknownError;
-  *executable = new Executable{*graph, flags};
-  graphs.executables.insert(*executable);
-  return 0;
+  return ObserveOn(graph, kInstantiate, [&](uint32_t /*correlation*/) {
+    const std::scoped_lock lock(state.mutex);
+    Require(!Live(graph).is_clone || !Has(*graph, "chug"), "a twin was made of a graph that is in doubt");
+    if (graph->is_clone && IsBroken("cuGraphInstantiate")) return kUnknownError;
+    *executable = new Executable{CopyOf(*graph), flags, 0, Attached() != nullptr && Attached()->TracesWholeGraphs()};
+    state.executables.insert(*executable);
+    return 0;
+  });
 }
 
 STANDIN_EXPORT int cuGraphExecGetFlags(const Executable* executable, uint64_t* flags) {

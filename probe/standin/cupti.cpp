@@ -89,14 +89,24 @@ class Cupti final : public Tool {
     ReportResource(cubin.empty() ? cupti::kModuleUnloading : cupti::kModuleLoaded, &module);
   }
 
+  void GraphMade(uint64_t id) override {
+    const cupti::GraphData graph{&id, {}, {}, {}};
+    ReportResource(cupti::kGraphCreated, &graph);
+  }
+
+  void GraphEnding(uint64_t id) override {
+    const cupti::GraphData graph{&id, {}, {}, {}};
+    ReportResource(cupti::kGraphDestroying, &graph);
+  }
+
   // A node's handle points at its id.
   void NodeMade(uint64_t node, uint64_t original) override {
-    const cupti::GraphData graph{{}, &node, &original};
+    const cupti::GraphData graph{{}, {}, &node, &original};
     ReportResource(original == 0 ? cupti::kGraphNodeCreated : cupti::kGraphNodeCloned, &graph);
   }
 
   void NodeUpdated(uint64_t node, uint64_t source) override {
-    const cupti::GraphData graph{{}, &source, &node};
+    const cupti::GraphData graph{{}, {}, &source, &node};
     ReportResource(cupti::kGraphNodeUpdated, &graph);
   }
 
@@ -133,7 +143,7 @@ class Cupti final : public Tool {
   void Report(const Call& call, uint32_t site) {
     const gpuspan::driver::LaunchParameters launch{call.work->function, {call.work->grid, 2, 1, 128, 1, 1, 1024}};
     void* context = &contexts_[call.work->device % std::size(contexts_)];
-    static thread_local const gpuspan::driver::GraphParameters graph{&graph};
+    const gpuspan::driver::GraphParameters graph{call.work->graph};
     const gpuspan::driver::AnyNode node{gpuspan::driver::kKernelNode, {}, {call.work->function, {}, {}, nullptr}};
     // What the calls that load a module, find a function and add a node take, each in its place.
     void* const* result = call.function == kModuleLoad ? &call.work->module : &call.work->function;
@@ -282,10 +292,12 @@ Result cuptiGetCallbackName(Domain domain, uint32_t id, const char** name) {
   return 0;
 }
 
-Result cuptiGetGraphId(uintptr_t graph, uint32_t* id) {
-  *id = static_cast<uint32_t>(graph);
+Result cuptiGetGraphId(const uint64_t* graph, uint32_t* id) {
+  *id = static_cast<uint32_t>(*graph);
   return 0;
 }
+
+Result cuptiGetGraphExecId(const uint64_t* graph, uint32_t* id) { return cuptiGetGraphId(graph, id); }
 
 Result cuptiGetGraphNodeId(void* node, uint64_t* id) {
   *id = *static_cast<uint64_t*>(node);

@@ -12,6 +12,7 @@
 //   launch:NAME[:COUNT[:MICROSECONDS]]    fail:ERROR    memcpy:BYTES    peer:BYTES    memset:BYTES
 //   sync    malloc    query    capture    add-node    instantiate    replay[:COUNT]
 //   update (in place of instantiate)    conditional[:0] (what is captured next is the body of a conditional node)
+//   destroy[:source] (the instantiated graph, or the one that it was made from)
 //   attached (prints whether CUPTI is)    await-finalize    load-profiler    fault:NAME (a kernel that does)
 //   jit:FILE.cubin:NAME (loads it and looks the kernel up)    launch-jit:N (the Nth of those, from 0)
 //   replay-blocked:MILLISECONDS (a launch that takes this long to return)    await-launch (of a graph, by any thread)

@@ -118,6 +118,7 @@ void AddCudaVerbs(Verbs& verbs) {
     Invoke(standin::kEndCapture);
     Invoke(standin::kGraphUpdate);
   };
+  verbs["destroy"] = [](auto& a) { Invoke(a.Text(0) == "source" ? standin::kGraphDestroy : standin::kExecDestroy); };
   verbs["conditional"] = [](auto& a) { settings.conditional = a.Number(0, 1) != 0; };
   verbs["attached"] = [](auto&) { puts(standin::Attached() != nullptr ? "attached" : "detached"); };
   verbs["await-finalize"] = [](auto&) { standin::AwaitFinalizing(); };

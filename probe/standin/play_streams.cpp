@@ -1,5 +1,5 @@
-// Verbs that use the driver's own interface, which is what the modes `light` and `sampled` see. CUPTI sees none of
-// them.
+// Verbs that use the driver's own interface, which is what the shim's wrappers see. Of these, CUPTI sees only
+// cuLaunchKernel, the recording of events, and graphs that have nodes.
 //   on:DEVICE (first, on each thread)    retain    release    reset (then `on` again)
 //   via:runtime|per-thread|dlsym|link (how the thread finds cuLaunchKernel)    library:FILE:FUNCTION
 //   stream:NAME[:blocking] (made at its first use; no name is the default stream)    stream-destroy:NAME
@@ -10,6 +10,7 @@
 //   run-kind:COUNT:MICROSECONDS:collective|library|tensor|cooperative|ID (of a launch attribute)    run-grids:COUNT
 //   load-code:CUBIN    unload-code    break:FUNCTION    results (prints a hash of all work)    probe-use (prints it)
 //   nodes:LIST[:FLAGS] (instantiates the graph that MakeGraph gives)    nodes-update:LIST    nodes-run[:COUNT]
+//   nodes-part:LIST (the next graph begins with these)    nodes-run-nested[:COUNT] (inside cudaGraphLaunch)
 //   nodes-destroy    node-set:INDEX:MICROSECONDS[:FUNCTION]    node-enable:INDEX:0|1
 #include <dlfcn.h>
 
@@ -18,6 +19,7 @@
 #include <fstream>
 #include <iterator>
 #include <mutex>
+#include <utility>
 
 #include "cuda_events.h"
 #include "cuda_kernels.h"
@@ -46,6 +48,7 @@ thread_local int device = 0;
 std::atomic<void*> event{nullptr};
 uint64_t graph = 0;
 void *source = nullptr, *executable = nullptr;  // the graph that has nodes
+void* begun = nullptr;
 
 std::mutex streams_mutex;
 std::map<std::string, uintptr_t>& streams = *new std::map<std::string, uintptr_t>;
@@ -163,15 +166,22 @@ void AddKernelVerbs(Verbs& verbs) {
 void AddNodeVerbs(Verbs& verbs) {
   // As PyTorch does, it destroys the graph at once.
   verbs["nodes"] = [](auto& a) {
-    source = standin::MakeGraph(a.Text(0));
+    source = standin::MakeGraph(a.Text(0), std::exchange(begun, nullptr));
     CallNew("cuGraphInstantiateWithFlags", &executable, source, a.Number(1, 0));
     CallNew("cuGraphDestroy", source);
   };
+  verbs["nodes-part"] = [](auto& a) { begun = standin::MakeGraph(a.Text(0), begun); };
   verbs["nodes-update"] = [](auto& a) {
-    CallNew("cuGraphExecUpdate", executable, standin::MakeGraph(a.Text(0)), nullptr);
+    void* updated = standin::MakeGraph(a.Text(0));
+    CallNew("cuGraphExecUpdate", executable, updated, nullptr);
+    CallNew("cuGraphDestroy", updated);
   };
   verbs["nodes-run"] = [](auto& a) {
     for (uint64_t left = a.Number(0, 1); left > 0; left--) Call("cuGraphLaunch", executable, stream);
+  };
+  verbs["nodes-run-nested"] = [](auto& a) {
+    const auto launch = [] { Call("cuGraphLaunch", executable, stream); };
+    for (uint64_t left = a.Number(0, 1); left > 0; left--) standin::InRuntime(standin::kGraphLaunch, launch);
   };
   verbs["nodes-destroy"] = [](auto&) { Call("cuGraphExecDestroy", executable); };
   verbs["node-set"] = [](auto& a) {

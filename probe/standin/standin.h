@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "abi/cupti.h"
@@ -30,6 +31,9 @@ enum Function : uint8_t {
   kGraphUpdate,
   kModuleLoad,
   kGetFunction,
+  kGraphDestroy,
+  kExecDestroy,
+  kEventRecord,
   kFunctions,
 };
 
@@ -56,6 +60,9 @@ inline constexpr Names kNames[kFunctions] = {
     {"cudaGraphExecUpdate_v10020", "cuGraphExecUpdate_v2"},
     {"cudaLibraryLoadData_v12060", "cuModuleLoadData"},
     {"cudaLibraryGetKernel_v12060", "cuModuleGetFunction"},
+    {"cudaGraphDestroy_v10000", "cuGraphDestroy"},
+    {"cudaGraphExecDestroy_v10000", "cuGraphExecDestroy"},
+    {"cudaEventRecord_v3020", "cuEventRecord"},
 };
 
 // Times are on the steady clock.
@@ -64,6 +71,7 @@ struct Work {
   const char* name = nullptr;  // never freed
   void* function = nullptr;    // these two handles are given out again after an unload
   void* module = nullptr;
+  const void* graph = nullptr;  // a graph's handle, like a node's, points at its id
   std::string_view cubin;
   uint64_t blocks_for = 0;  // how long the launch of a graph takes to return
   uint32_t device = 0, registers = 32, grid = 4;
@@ -99,6 +107,8 @@ class Tool {
   virtual void Exit(const Call& call) = 0;
   virtual void Queued(const Work& work) = 0;
   virtual void ModuleLoaded(std::string_view cubin) = 0;
+  virtual void GraphMade(uint64_t graph) = 0;
+  virtual void GraphEnding(uint64_t graph) = 0;
   virtual void NodeMade(uint64_t node, uint64_t original) = 0;
   virtual void NodeUpdated(uint64_t node, uint64_t source) = 0;
   virtual void NodeTimesOverwritten(uint32_t correlation) = 0;
@@ -129,6 +139,12 @@ STANDIN_EXPORT void AwaitFinalizing();
 
 // Makes a call, which initialises CUDA if need be. It fails with `result` unless that is 0.
 STANDIN_EXPORT void Invoke(Domain domain, Function function, const Work& work, uint32_t result = 0);
+
+// Shows a tool one of the calls of the driver's own interface. `call` is given its correlation id.
+int Observe(Function function, const Work& work, const std::function<int(uint32_t)>& call);
+
+// Makes calls of that interface inside a runtime call.
+STANDIN_EXPORT void InRuntime(Function function, const std::function<void()>& calls);
 
 // Sets what cuCtxGetDevice answers on this thread.
 void SetDevice(uint32_t device);

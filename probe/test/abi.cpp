@@ -156,6 +156,7 @@ FIELD(cubin, pCubin);
 namespace graph_data {
 using Ours = cupti::GraphData;
 using Theirs = CUpti_GraphData;
+FIELD(graph, graph);
 FIELD(node, node);
 FIELD(original_node, originalNode);
 }  // namespace graph_data
@@ -164,7 +165,6 @@ namespace graph_launch {
 using Ours = driver::GraphParameters;
 using Theirs = cuGraphLaunch_params;
 FIELD(graph, hGraph);
-static_assert(offsetof(cuGraphExecDestroy_params, hGraphExec) == offsetof(Ours, graph));
 }  // namespace graph_launch
 
 namespace attributes {
@@ -225,6 +225,8 @@ VALUE(cupti::kSuccess, CUPTI_SUCCESS);
 VALUE(cupti::kInvalidKind, CUPTI_ERROR_INVALID_KIND);
 VALUE(cupti::kModuleLoaded, CUPTI_CBID_RESOURCE_MODULE_LOADED);
 VALUE(cupti::kModuleUnloading, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+VALUE(cupti::kGraphCreated, CUPTI_CBID_RESOURCE_GRAPH_CREATED);
+VALUE(cupti::kGraphDestroying, CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING);
 VALUE(cupti::kGraphNodeCreated, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
 VALUE(cupti::kGraphNodeCloned, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
 #if CUPTI_API_VERSION >= 130000
@@ -284,6 +286,9 @@ CUPTI_FUNCTION(ActivityDisable);
 CUPTI_FUNCTION(ActivityFlushAll);
 CUPTI_FUNCTION(Finalize);
 CUPTI_FUNCTION(GetGraphId);
+#if CUDA_VERSION >= 12030
+CUPTI_FUNCTION(GetGraphExecId);
+#endif
 CUPTI_FUNCTION(ActivityGetNextRecord);
 CUPTI_FUNCTION(ActivityGetNumDroppedRecords);
 static_assert(Alike(cupti::Callback{}, CUpti_CallbackFunc{}));

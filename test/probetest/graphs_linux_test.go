@@ -32,7 +32,7 @@ func (s *stream) byNode(t *testing.T, nodes int) (launches []bool) {
 	for _, w := range s.work {
 		if w.Kind == activity.KindGraph {
 			graphs[w.Correlation]++
-		} else {
+		} else if w.Stamps == nil {
 			kernels[w.Correlation]++
 		}
 	}
@@ -46,41 +46,6 @@ func (s *stream) byNode(t *testing.T, nodes int) (launches []bool) {
 		launches = append(launches, kernels[c.Correlation] > 0)
 	}
 	return launches
-}
-
-func trues(flags []bool) int {
-	return len(slices.DeleteFunc(slices.Clone(flags), func(flag bool) bool { return !flag }))
-}
-
-func TestSampledGraphsTraceTheSecondLaunchByNodeAndFewAfterIt(t *testing.T) {
-	eachBuild(t, func(r rig) {
-		s := r.trace("capture launch:a launch:b instantiate replay:2000 sync", shim, "GPUSPAN_GRAPHS=sampled")
-		launches := s.byNode(r.T, 2)
-		equal(r.T, "the first launches", launches[:3], []bool{false, true, false})
-		if n := trues(launches); len(launches) != 2000 || n < 7 || n > 20 {
-			r.Errorf("%d of %d launches by node, want one in 100 to 300", n, len(launches))
-		}
-		equal(r.T, "the node's graph", s.work[1].Node>>32, s.work[0].Node)
-		equal(r.T, "the setting", s.property(activity.Setting, "graphs"), "sampled")
-	})
-}
-
-// The stand-in aborts if the switch moves during another launch, or is off while a graph is instantiated.
-func TestSampledGraphsAreSafeBesideOtherThreads(t *testing.T) {
-	eachBuild(t, func(r rig) {
-		thread := "thread [ repeat:100 [ capture launch:a:2 instantiate replay:10 sleep:1 ] ] "
-		s := r.trace("init "+strings.Repeat(thread, 4)+"join sync", shim, "GPUSPAN_GRAPHS=sampled")
-		if launches := s.byNode(r.T, 2); len(launches) != 4000 || trues(launches) == 0 {
-			r.Errorf("%d of %d launches by node", trues(launches), len(launches))
-		}
-	})
-}
-
-func TestSampledGraphsNeedTheShim(t *testing.T) {
-	s := newRig(t, plain).trace("capture launch:a instantiate replay:3 sync", "GPUSPAN_GRAPHS=sampled")
-	equal(t, "launches", s.byNode(t, 1), []bool{false, false, false})
-	equal(t, "the setting", s.property(activity.Setting, "graphs"), "whole")
-	contains(t, "notices", s.notices(), "no launch of a graph is traced by node")
 }
 
 func TestAProfilerMayStartWhileOtherThreadsLaunchGraphs(t *testing.T) {
@@ -103,7 +68,7 @@ func TestAProfilerMayStartWhileOtherThreadsLaunchGraphs(t *testing.T) {
 // The stand-in aborts if the switch moves during the launch.
 func TestAProfilerWaitsForALaunchThatIsBlocked(t *testing.T) {
 	for name, c := range map[string]struct{ milliseconds, kernels, notices string }{
-		"for a second": {"1000", "1", "graphs are traced by node"},
+		"for a second": {"1000", "1", "nothing is traced while"},
 		"for too long": {"9000", "0", "sees no kernels inside graphs"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,19 +78,6 @@ func TestAProfilerWaitsForALaunchThatIsBlocked(t *testing.T) {
 			contains(t, "notices", s.notices(), c.notices)
 		})
 	}
-}
-
-// The stand-in adds a millisecond to the times that a later launch of the graph has overwritten.
-func TestANodesTimesAreReadBeforeItsGraphOverwritesThem(t *testing.T) {
-	s := newRig(t, plain).trace("capture launch:a:1:20 instantiate repeat:300 [ replay:5 sync ]", shim, "GPUSPAN_GRAPHS=sampled")
-	equal(t, "drops", s.counts.TotalDropped(), 0)
-	durations := map[int64]bool{}
-	for _, w := range s.work {
-		if w.Kind == activity.KindKernel {
-			durations[w.End-w.Start] = true
-		}
-	}
-	equal(t, "the nodes' durations", durations, map[int64]bool{20_000: true})
 }
 
 func TestACuptiThatCrashesOnWholeGraphsTracesThemByNode(t *testing.T) {
@@ -165,9 +117,10 @@ func TestOriginsFollowAnUpdateFromItsLaunchOn(t *testing.T) {
 	})
 }
 
+// Such a graph was instantiated to be traced whole, which shifts the ids of its body's nodes.
 func TestTheBodyOfAConditionalNodeGetsNoWrongOrigin(t *testing.T) {
-	s := newRig(t, plain).trace("capture launch:a conditional push:one launch:b pop push:two launch:c pop instantiate replay:2 sync",
-		shim, "GPUSPAN_GRAPHS=sampled")
+	s := newRig(t, plain).afterProfiler("capture launch:a conditional push:one launch:b pop push:two launch:c pop instantiate "+
+		"profile:torch conditional:0 thread [ capture launch:new instantiate ] join profile-end", "replay sync", "nodes", sampledGraphs)
 	equal(t, "kernels", s.kernels(), "a b c")
 	equal(t, "the body's correlation id", s.work[2].Correlation, 0)
 	equal(t, "origins", s.origins(), "? ?")

@@ -245,7 +245,7 @@ func (o *detailedSpans) Stamps(w *correlate.Work) {
 
 func TestSampledAddsNoKernelsWhileTheProgramsProfilerRuns(t *testing.T) {
 	s := newRig(t, plain).trace("on:0 profile:torch launch:theirs:4 run:5:2 await probe-use sync profile-end run:5:3 await", sampled, everyLaunch, shim)
-	contains(t, "stdout", s.stdout, "gates 0 ", "profiler: 4 kernels, 0 foreign buffers, 0 errors")
+	contains(t, "stdout", s.stdout, "gates 0 ", "profiler: 9 kernels, 0 foreign buffers, 0 errors")
 	equal(t, "kernels", s.kernelRows(t), map[string]kernelRow{"spin_2_0": {5, 0}, "spin_3_0": {5, 3}})
 	contains(t, "notices", s.notices(), "another profiler")
 }

@@ -25,6 +25,14 @@ func TestTwinsAreRareAtTheDefaultShare(t *testing.T) {
 	}
 }
 
+// A program that queues much work spends nearly all its time in launches that block.
+func TestATwinIsMadeWhileItsGraphIsBeingLaunched(t *testing.T) {
+	eachBuild(t, func(r rig) {
+		s := r.trace("on:0 nodes:1,2 nodes-run:8 break:queue nodes-run flush nodes-run:3 await", sampled, everyLaunch, shim)
+		equal(r.T, "kernels", s.kernelRows(r.T), map[string]kernelRow{"spin_1_0": {12, 1}, "spin_2_0": {12, 2}})
+	})
+}
+
 func TestAGraphThatIsSeldomLaunchedGetsNoTwin(t *testing.T) {
 	s, use := newRig(t, plain).sample("on:0 nodes:1 nodes-run:7 flush flush await", everyLaunch)
 	equal(t, "kernels", s.kernelRows(t), map[string]kernelRow{"spin_1_0": {7, 0}})

@@ -27,7 +27,7 @@ func addProbeFlags(cmd *cobra.Command, defaults func(key string) string) {
 	} {
 		flags.String(key, "", fmt.Sprintf("%s: %s (default: %s)", usage, strings.Join(probeserver.Choices[key], ", "), defaults(key)))
 	}
-	flags.String("share", "", fmt.Sprintf("how much --mode sampled times, such as 0.1; 1 is every launch (default: %s)", defaults("share")))
+	flags.String("share", "", fmt.Sprintf("how much --mode sampled or --graphs sampled times, such as 0.1; 1 is every launch (default: %s)", defaults("share")))
 	for key, usage := range map[string]string{
 		"ops":    "name the framework's ops",
 		"stacks": "take the Python stack of each launch and wait",

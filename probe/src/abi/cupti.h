@@ -28,6 +28,8 @@ enum class Domain : uint32_t { kDriver = 1, kRuntime = 2, kResource = 3 };
 constexpr uint32_t kContextEnding = 2;
 constexpr uint32_t kModuleLoaded = 6;
 constexpr uint32_t kModuleUnloading = 7;
+constexpr uint32_t kGraphCreated = 9;
+constexpr uint32_t kGraphDestroying = 10;
 constexpr uint32_t kGraphNodeCreated = 13;
 constexpr uint32_t kGraphNodeCloned = 20;
 constexpr uint32_t kGraphNodeUpdated = 22;  // CUPTI 12.1 has none
@@ -143,7 +145,8 @@ struct ModuleData {
 };
 
 struct GraphData {
-  void* unread[2];
+  void* graph;
+  void* unread;
   void* node;
   void* original_node;
 };
@@ -176,6 +179,7 @@ struct Functions {
   Result (*ActivityGetNextRecord)(uint8_t*, size_t, Activity**);
   Result (*ActivityGetNumDroppedRecords)(void*, uint32_t, size_t*);
   Result (*Finalize)();
+  Result (*GetGraphExecId)(void*, uint32_t*);  // null before CUDA 12.3
   // Null in releases that can only trace every call or none.
   Result (*ActivityEnableRuntimeApi)(uint32_t, uint8_t);
   Result (*ActivityEnableDriverApi)(uint32_t, uint8_t);

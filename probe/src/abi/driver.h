@@ -53,7 +53,7 @@ struct AnyNode {
   KernelNode kernel;
 };
 
-// What they show of cuGraphLaunch and cuGraphExecDestroy.
+// What they show of cuGraphLaunch.
 struct GraphParameters {
   const void* graph;
 };

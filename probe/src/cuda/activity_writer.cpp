@@ -70,17 +70,24 @@ void ActivityWriter::DropUntimed(const Work& work) {
 }
 
 template <class Work>
-bool ActivityWriter::BeginWork(Type type, const Work& work) {
-  if (IsCut(work.correlation)) return false;
+std::optional<cupti_clock::Interval> ActivityWriter::TimeOf(const Work& work) {
+  if (IsCut(work.correlation)) return std::nullopt;
   if constexpr (!std::is_same_v<Work, cupti::Graph>) {
-    if (work.node != 0 && tail_.Spoils(work.correlation)) return false;
+    if (work.node != 0 && tail_.Spoils(work.correlation)) return std::nullopt;
   }
   const auto time = cupti_clock::ToSteady(work.start, work.end, now_);
-  if (!time) {
+  if (time) {
+    devices_.Discover();
+  } else {
     DropUntimed(work);
-    return false;
   }
-  devices_.Discover();
+  return time;
+}
+
+template <class Work>
+bool ActivityWriter::BeginWork(Type type, const Work& work) {
+  const auto time = TimeOf(work);
+  if (!time) return false;
   if constexpr (!std::is_same_v<Work, cupti::Graph>) origins_.Restate(work.node, work.correlation);
   encoder_.Begin(type).Delta(time->start).Unsigned(time->duration).Delta(work.correlation);
   encoder_.Unsigned(work.device).Unsigned(work.stream);
@@ -95,7 +102,16 @@ void ActivityWriter::WriteCopy(const Copy& copy) {
   encoder_.Delta(copy.node).End();
 }
 
+void ActivityWriter::WriteGraph(const cupti::Graph& graph) {
+  if (twins_ == nullptr) {
+    if (BeginWork(Type::kGraph, graph)) encoder_.Unsigned(graph.graph).End();
+  } else if (const auto time = TimeOf(graph)) {
+    twins_->Add({time->start, time->duration, graph.correlation, graph.device, graph.stream, graph.graph});
+  }
+}
+
 void ActivityWriter::WriteKernel(cupti::Kernel kernel) {
+  if (own_calls_.Has(kernel)) return;
   const auto entry = profiled_calls_.Find(kernel.correlation, now_);
   const bool profiled = entry && entry->profiled;
   if (profiled && IsProfilersOwn(kernel)) return;
@@ -154,11 +170,9 @@ void ActivityWriter::Write(const cupti::Activity& record) {
       if (BeginWork(Type::kMemset, memset)) encoder_.Unsigned(memset.bytes).Delta(memset.node).End();
       break;
     }
-    case Kind::kGraph: {
-      const auto& graph = As<cupti::Graph>(record);
-      if (BeginWork(Type::kGraph, graph)) encoder_.Unsigned(graph.graph).End();
+    case Kind::kGraph:
+      WriteGraph(As<cupti::Graph>(record));
       break;
-    }
     default:
       break;
   }
@@ -168,7 +182,7 @@ void ActivityWriter::WriteCall(cupti::Domain domain, const cupti::Call& call) {
   const CallTable::Function& function = calls_.Find(domain, call.function);
   if (function.role == CallTable::Role::kGraphLaunch) graphs_.NoteLauncher(call.thread);
   // The probe's own questions about the devices are no part of the program.
-  if (!function.traced || call.thread == own_thread_) return;
+  if (!function.traced || call.thread == own_thread_ || own_calls_.Has(call)) return;
   auto time = cupti_clock::ToSteady(call.start, call.end, now_);
   if (!time) {
     encoder_.Dropped(wire::Drop::kNoTimes);

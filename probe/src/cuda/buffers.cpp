@@ -218,15 +218,6 @@ void Complete(void* /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t si
 
 int Owns(const uint8_t* buffer) { return pool.Holds(buffer) || large_pool.Holds(buffer) ? 1 : 0; }
 
-bool AnyUnread(uint64_t from, uint64_t to) {
-  bool found = false;
-  ForEachSlot([&](const Slot& slot) {
-    const uint64_t handout = slot.handout.load();
-    found = found || (handout != 0 && handout >= from && handout <= to);
-  });
-  return found;
-}
-
 void Read(const std::function<void()>& before, const std::function<void(const cupti::Activity&)>& handle) {
   Slot* oldest = nullptr;
   for (Slot* slot = completed.exchange(nullptr); slot != nullptr;) {

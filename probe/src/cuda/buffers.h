@@ -29,9 +29,6 @@ void Complete(void* context, uint32_t stream, uint8_t* buffer, size_t size, size
 // Whether a buffer lies in the probe's own memory, which no other client may free.
 int Owns(const uint8_t* buffer);
 
-// Whether a buffer that was handed out between two times is still unread.
-bool AnyUnread(uint64_t from, uint64_t to);
-
 // The rest is for the probe's thread.
 
 // Passes on the records of the buffers that CUPTI has completed, and calls `before` ahead of each batch.

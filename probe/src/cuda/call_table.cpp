@@ -67,12 +67,8 @@ CallTable::Role RoleOf(std::string_view name) {
   return Queues(name) ? Role::kQueue : Role::kOther;
 }
 
-CallTable::GraphUse GraphUseOf(std::string_view name) {
-  using GraphUse = CallTable::GraphUse;
-  if (name == "cuGraphExecDestroy") return GraphUse::kDestroys;
-  const bool uses =
-      HasAny(name, {"GraphInstantiate", "GraphLaunch", "GraphUpload", "GraphExec", "GraphNodeSetEnabled"});
-  return uses ? GraphUse::kUses : GraphUse::kNone;
+bool UsesGraph(std::string_view name) {
+  return HasAny(name, {"GraphInstantiate", "GraphLaunch", "GraphUpload", "GraphExec", "GraphNodeSetEnabled"});
 }
 
 // test/abi_functions.cpp holds the indexes against NVIDIA's headers.
@@ -120,7 +116,7 @@ void CallTable::Load(const cupti::Functions& cupti, Api api) {
       functions[id] = {std::string(name), IsTraced(name, api, domain),
                        AddsNode(name),    api == Api::kActions ? IsQuestion(name) : Asks(name),
                        InLaunches(name),  RoleOf(name),
-                       GraphUseOf(name),  KernelArgumentOf(name, versioned)};
+                       UsesGraph(name),   KernelArgumentOf(name, versioned)};
     }
   }
 }

@@ -15,9 +15,6 @@ class CallTable {
   // What a driver function means for reading counters.
   enum class Role : uint8_t { kOther, kQueue, kLaunch, kLaunchEx, kGraphLaunch, kBeginCapture, kEndCapture };
 
-  // What a function does to an instantiated graph.
-  enum class GraphUse : uint8_t { kNone, kUses, kDestroys };
-
   // What a driver function does with a kernel. FunctionWatch acts on it.
   enum class KernelUse : uint8_t { kNone, kLoads, kLooksUp, kDerives, kLaunches, kAddsNode, kSetsNode, kSetsInstance };
 
@@ -34,7 +31,7 @@ class CallTable {
     bool asks = false;       // one of the questions that frameworks put many times for each launch
     bool has_site = false;   // it launches, waits or allocates, so it matters where the program called it
     Role role = Role::kOther;
-    GraphUse graph_use = GraphUse::kNone;
+    bool uses_graph = false;  // an executable one
     KernelArgument kernel;
   };
 

@@ -21,16 +21,31 @@ constexpr const char* kHiddenWork =
     "the program has loaded a kernel that can launch kernels or graphs from the GPU; CUDA does not report such work, "
     "so its time is part of its parent's, or is missing";
 
-// A launch that waits for its graph's last times to be read has CUPTI flushed this often.
-constexpr uint64_t kAwaitedFlushPeriod = 2 * kMillisecond;
-
 }  // namespace
 
 std::string CuptiSource::Start() {
   complete_ = Now();
   const Settings& settings = parts_.settings;
   if (settings.mode() == Mode::kOnDemand) captures_.emplace(parts_, tracer_, [this] { return Collect(false); });
-  return tracer_.Start();
+  if (settings.mode() == Mode::kContinuous && settings.graphs() == Graphs::kSampled) PrepareTwins();
+  // Before CUPTI is loaded, which looks the driver's functions up too.
+  if (settings.mode() == Mode::kContinuous && settings.graphs() != Graphs::kSampled) light::Wrappers::Decline();
+  if (std::string problem = tracer_.Start(); !problem.empty()) return problem;
+  if (tracer_.wanted_graphs() == Graphs::kSampled) StartTwins();
+  return {};
+}
+
+void CuptiSource::PrepareTwins() {
+  const std::string problem = TwinLauncher::Prepare(parts_.libraries, wrappers_);
+  if (problem.empty()) return;
+  parts_.settings.set_graphs(Graphs::kWhole);
+  tracer_.notices().Add("kernels inside graphs are neither counted nor timed: " + problem);
+}
+
+void CuptiSource::StartTwins() {
+  launcher_ = new TwinLauncher(parts_.libraries, wrappers_, tracer_.graphs(), parts_.settings.share());
+  twins_.emplace(encoder_, shapes_, origins_, *launcher_);
+  activity_.PassGraphsTo(*twins_);
 }
 
 // An update is told by `origin` records alone, since launches from before it may still be to come.
@@ -43,9 +58,13 @@ bool CuptiSource::Admit(const Event& event) {
     identities_.NoteNode(event);
     return false;
   }
-  if (event.type != wire::Type::kGraphNode) return true;
+  if (event.type == wire::Type::kOwnCall) {
+    own_calls_.Note(event);
+    return false;
+  }
+  if (event.type != wire::Type::kGraphNode && event.type != wire::Type::kOwnNode) return true;
   origins_.Note(event);
-  return event.values[2] == 0;
+  return event.type == wire::Type::kGraphNode && event.values[2] == 0;
 }
 
 void CuptiSource::Repeat() {
@@ -78,8 +97,10 @@ uint64_t CuptiSource::Read() {
   // Updates go unseen until CUPTI next attaches.
   if (tracer_.detached()) origins_.ForgetGraphs();
   profiler_.ServeFlush([this] { tracer_.FlushForced(); });
+  if (launcher_ != nullptr) launcher_->Step(tracer_.notices());
   WriteState();
-  const uint64_t flush_period = FlushPeriod();
+  // Between the markers, each flush costs every busy thread a new buffer.
+  const uint64_t flush_period = tracer_.tail().lasts() ? kTailPeriod : UINT64_MAX;
   if (Now() - flushed_ >= flush_period) {
     Collect(false);
   } else {
@@ -88,12 +109,6 @@ uint64_t CuptiSource::Read() {
   tracer_.EndTailIfRead();
   if (tracer_.is_negotiating()) patience = std::min(patience, kMillisecond / 10);
   return std::min(patience, flush_period);
-}
-
-// How often to flush between the markers. Each flush costs every busy thread a new buffer.
-uint64_t CuptiSource::FlushPeriod() {
-  if (tracer_.graphs().awaits_flush()) return kAwaitedFlushPeriod;
-  return tracer_.tail().lasts() ? kTailPeriod : UINT64_MAX;
 }
 
 void CuptiSource::ReadBuffers() {
@@ -109,6 +124,7 @@ void CuptiSource::ReadBuffers() {
   } else {
     before();
   }
+  if (twins_) twins_->WriteReady(false);
 }
 
 // A launch reserves its work's records before it returns, and a call's record is written as it returns.
@@ -119,6 +135,7 @@ uint64_t CuptiSource::Collect(bool final) {
   encoder_.Dropped(Drop::kByCupti, tracer_.Flush());
   if (final) tracer_.FlushForced();
   ReadBuffers();
+  if (final && twins_) twins_->WriteReady(true);
   encoder_.Dropped(Drop::kByCupti, buffers::TakeLateRecords());
   if (!tracer_.attached()) {
     complete_ = flushed;
@@ -127,7 +144,9 @@ uint64_t CuptiSource::Collect(bool final) {
   const uint64_t missing_from = std::min(flushed, buffers::OldestHandout());
   encoder_.Dropped(Drop::kQueueFull, buffers::TakeDropped());
   complete_ = final ? flushed : std::max(complete_, missing_from - std::min(missing_from, kRecordingDelay));
+  if (twins_) complete_ = twins_->Settle(complete_);
   identities_.Settle(complete_);
+  own_calls_.Settle(complete_);
   return complete_;
 }
 
@@ -136,7 +155,7 @@ uint64_t CuptiSource::Flush(bool final) {
   if (final) tracer_.StopLettingGo();
   Collect(final);
   WriteState();
-  if (!final && tracer_.attached()) WriteUnfinished(encoder_, parts_.libraries.cupti, calls_, identities_);
+  if (!final && tracer_.attached()) WriteUnfinished(encoder_, parts_.libraries.cupti, calls_, own_calls_, identities_);
   return complete_;
 }
 

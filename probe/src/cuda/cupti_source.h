@@ -23,7 +23,8 @@ class CuptiSource final : public Source {
 
  private:
   void WriteState();
-  uint64_t FlushPeriod();
+  void PrepareTwins();
+  void StartTwins();
   void ReadBuffers();
   uint64_t Collect(bool final);
 
@@ -37,10 +38,16 @@ class CuptiSource final : public Source {
   Shapes shapes_{encoder_, code_};
   Origins origins_{encoder_, parts_.open_events, parts_.settings, parts_.sites};
   KernelIdentities identities_{parts_.libraries, code_, functions_, origins_};
-  ActivityWriter activity_{encoder_,    parts_.threads, calls_,           parts_.devices, shapes_,
-                           origins_,    identities_,    tracer_.graphs(), tracer_.tail(), profiler_.profiled_calls(),
-                           parts_.sites};
+  OwnCalls own_calls_;
+  ActivityWriter activity_{encoder_,   parts_.threads, calls_,           parts_.devices, shapes_,
+                           origins_,   identities_,    tracer_.graphs(), tracer_.tail(), profiler_.profiled_calls(),
+                           own_calls_, parts_.sites};
   std::optional<Captures> captures_;
+
+  // Under `graphs: sampled`.
+  light::Wrappers wrappers_{parts_.libraries};
+  TwinLauncher* launcher_ = nullptr;
+  std::optional<TwinWriter> twins_;
 
   Graphs graphs_written_ = Graphs::kWhole;
   uint64_t flushed_ = 0;

@@ -42,7 +42,7 @@ bool Finalizer::Disarm() {
 void Finalizer::OnCall(const CallTable::Function& function, bool in_driver, bool nested, const cupti::CallData& call) {
   const pthread_t self = pthread_self();
   const bool entering = call.site == cupti::kEnter;
-  const bool uses_graph = in_driver && function.graph_use != CallTable::GraphUse::kNone;
+  const bool uses_graph = in_driver && function.uses_graph;
   if (uses_graph) {
     if (pthread_t user = 0; !user_.compare_exchange_strong(user, self) && user != self) user_ = kSeveral;
     if (entering && function.role == CallTable::Role::kGraphLaunch && !launch_gate::InUse()) user_ = kSeveral;

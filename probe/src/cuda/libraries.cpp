@@ -112,6 +112,7 @@ std::string BindCupti(Libraries& libraries, const std::string& path) {
   bind.Required(f.ActivityGetNextRecord, "cuptiActivityGetNextRecord");
   bind.Required(f.ActivityGetNumDroppedRecords, "cuptiActivityGetNumDroppedRecords");
   bind.Required(f.Finalize, "cuptiFinalize");
+  bind.Optional(f.GetGraphExecId, "cuptiGetGraphExecId");
   bind.Optional(f.ActivityEnableRuntimeApi, "cuptiActivityEnableRuntimeApi");
   bind.Optional(f.ActivityEnableDriverApi, "cuptiActivityEnableDriverApi");
   if (bind.missing() != nullptr) return path + " lacks " + bind.missing() + fix;

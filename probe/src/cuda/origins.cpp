@@ -1,6 +1,7 @@
 #include "cuda/origins.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "events/event_writer.h"
 
@@ -13,6 +14,7 @@ constexpr size_t kUpdatesCost = 80 + 24 * kMaxUpdates;
 constexpr size_t kMaxStackBytes = 4 << 20;
 constexpr size_t kMaxGraphBytes = 24 << 20;
 constexpr size_t kMaxNodes = 1 << 18;  // of one graph
+constexpr uint64_t kMadeUpGraph = UINT32_MAX;
 
 // A node's id is its graph's id, then 32 bits of its index in that graph.
 uint32_t GraphOf(uint64_t node) { return static_cast<uint32_t>(node >> 32); }
@@ -52,10 +54,13 @@ Origins::Origin Origins::Current(uint32_t thread, uint32_t correlation) {
     if (fits) ranges.emplace_back(&*known, form);
   });
   if (ranges.size() > kMaxDepth) ranges.erase(ranges.begin(), ranges.end() - kMaxDepth);
-  if (!fits) return 0;
+  return fits ? Intern(std::move(stack)) : 0;
+}
+
+Origins::Origin Origins::Intern(Stack stack) {
   if (const auto known = origins_.find(stack); known != origins_.end()) return known->second;
   if (stack_bytes_ >= kMaxStackBytes) return 0;
-  stack_bytes_ += 112 + ranges.capacity() * sizeof ranges[0];
+  stack_bytes_ += 112 + stack.ranges.capacity() * sizeof stack.ranges[0];
   const auto added = origins_.emplace(std::move(stack), static_cast<Origin>(stacks_.size())).first;
   stacks_.push_back(&added->first);
   return added->second;
@@ -188,7 +193,20 @@ void Origins::Restate(uint64_t id, uint32_t correlation) {
   }
   if (node.told_in == segment_) return;
   node.told_in = segment_;
-  const Stack& stack = *stacks_[node.origin];
+  Write(id, node.origin);
+}
+
+Origins::Origin Origins::RangesOf(uint64_t id) { return Intern({stacks_[Find(id).origin]->ranges, {}}); }
+
+uint64_t Origins::Name(Origin origin) {
+  if (origin == 0) return 0;
+  const uint64_t id = kMadeUpGraph << 32 | origin;
+  if (std::exchange(named_in_[origin], segment_) != segment_) Write(id, origin);
+  return id;
+}
+
+void Origins::Write(uint64_t id, Origin origin) {
+  const Stack& stack = *stacks_[origin];
   const uint64_t site = sites_.Define(stack.site);
   encoder_.Begin(wire::Type::kOrigin).Unsigned(id).Unsigned(stack.ranges.size());
   for (const auto& [name, form] : stack.ranges) {

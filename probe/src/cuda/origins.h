@@ -23,6 +23,9 @@ namespace gpuspan {
 // It also keeps which function each node runs, which follows copies and updates in the same way.
 class Origins {
  public:
+  // Indexes the stacks of ranges that are known. 0 is unknown.
+  using Origin = uint32_t;
+
   Origins(Encoder& encoder, const OpenEvents& open_events, const Settings& settings, sites::SiteWriter& sites)
       : encoder_(encoder), open_events_(open_events), settings_(settings), sites_(sites) {}
 
@@ -38,12 +41,16 @@ class Origins {
   // Call it before the record of a node's work. An id of 0 is no node.
   void Restate(uint64_t id, uint32_t correlation);
 
+  // A node's origin with no site, which most nodes of an op share.
+  Origin RangesOf(uint64_t id);
+
+  // Returns the id of a made-up node that has the origin, and says so once in each segment. It is 0 for no ranges.
+  uint64_t Name(Origin origin);
+
   void NewSegment() { segment_++; }
   void ForgetGraphs();
 
  private:
-  // Indexes stacks_. 0 is unknown.
-  using Origin = uint32_t;
   struct Stack {
     std::vector<std::pair<const std::string*, wire::Origin>> ranges;
     sites::SiteWriter::Handle site;
@@ -71,6 +78,8 @@ class Origins {
   };
 
   Origin Current(uint32_t thread, uint32_t correlation);
+  Origin Intern(Stack stack);
+  void Write(uint64_t id, Origin origin);
   Graph* FindGraph(uint64_t node);
   Node Find(uint64_t node);
   void Put(uint64_t id, Node node);
@@ -93,6 +102,7 @@ class Origins {
   std::map<Stack, Origin> origins_{{Stack(), 0}};
   std::vector<const Stack*> stacks_{&origins_.begin()->first};
   size_t stack_bytes_ = 0;
+  std::unordered_map<Origin, uint32_t> named_in_;  // the segment
 
   std::unordered_map<uint32_t, Graph> graphs_;
   std::vector<uint64_t> copies_;  // the latest nodes, as long as each was a copy

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "cuda/own_calls.h"
 #include "events/thread_log.h"
 #include "lifecycle.h"
 #include "os/os.h"
@@ -16,7 +17,7 @@ namespace gpuspan {
 namespace {
 
 using cupti::Domain;
-using GraphUse = CallTable::GraphUse;
+using Owner = ThreadLog::Calls::Owner;
 using KernelUse = CallTable::KernelUse;
 
 constexpr uint32_t kNodeCallbacks[] = {cupti::kGraphNodeCreated, cupti::kGraphNodeCloned, cupti::kGraphNodeUpdated,
@@ -49,25 +50,31 @@ void OnNestedCall(ThreadLog& log, uint32_t id, const cupti::CallData& call) {
 
 }  // namespace
 
+void Subscription::Serve(Graphs wanted) {
+  switches_ = wanted != Graphs::kNodes;
+  has_twins_ = wanted == Graphs::kSampled;
+}
+
 cupti::Result Subscription::Take(const Settings& settings, bool from_start) {
   if (const cupti::Result result = cupti_.Subscribe(&subscriber_, Dispatch, this)) return result;
   finalizes_ = settings.mode() == Mode::kOnDemand;
   profiles_ = driven_.profiler.on();
-  // The switch counts the calls under way, so it must have seen them all.
-  switches_ = from_start && settings.graphs() != Graphs::kNodes;
-  if (switches_) driven_.graphs.Count();
+  takes_census_ = switches_ && !from_start;
   EnableNeeded(settings);
+  if (switches_) driven_.graphs.Count(std::nullopt);
   return cupti::kSuccess;
 }
 
-void Subscription::Share(const Settings& settings, cupti::Subscriber host_subscriber, gpuspan_shim& shim) {
+void Subscription::Share(const Settings& settings, cupti::Subscriber host_subscriber, uint32_t host_changes,
+                         gpuspan_shim& shim) {
   subscriber_ = host_subscriber;
   finalizes_ = false;
   profiles_ = false;
-  switches_ = false;
+  takes_census_ = switches_.load();
   sharing = this;
   __atomic_store_n(&shim.on_callback, &DispatchShared, __ATOMIC_SEQ_CST);
   EnableNeeded(settings);
+  if (switches_) driven_.graphs.Count(host_changes);
 }
 
 void Subscription::EnableNeeded(const Settings& settings) {
@@ -84,6 +91,8 @@ void Subscription::EnableNeeded(const Settings& settings) {
   enable(cupti::kModuleLoaded);
   enable(cupti::kModuleUnloading);
   if (profiles_) enable(cupti::kContextEnding);
+  if (takes_census_) enable(cupti::kGraphDestroying);
+  if (takes_census_ && has_twins_) enable(cupti::kGraphCreated);
   for (const uint32_t id : kNodeCallbacks) {
     if (by_node_) enable(id);
   }
@@ -102,11 +111,15 @@ void Subscription::WatchLaunchesIfNeeded() {
   }
 }
 
-void Subscription::Release() { cupti_.Unsubscribe(subscriber_); }
+void Subscription::Release() {
+  driven_.graphs.StopCounting();
+  cupti_.Unsubscribe(subscriber_);
+}
 
 // Only driver functions: a runtime call shares its correlation id with the driver call that does its work.
 bool Subscription::Needs(const CallTable::Function& function) const {
   if (takes_sites_ && function.has_site) return true;
+  if (has_twins_ && function.traced) return true;
   const KernelUse use = function.kernel.use;
   const bool edits_graph =
       use == KernelUse::kAddsNode || use == KernelUse::kSetsNode || use == KernelUse::kSetsInstance;
@@ -114,8 +127,7 @@ bool Subscription::Needs(const CallTable::Function& function) const {
   if (use != KernelUse::kNone && !is_put_off && (by_node_ || !edits_graph)) return true;
   const bool launches_graph = function.role == CallTable::Role::kGraphLaunch;
   return (by_node_ && (function.adds_node || launches_graph)) ||
-         (profiles_ && function.role != CallTable::Role::kOther) ||
-         ((switches_ || finalizes_) && function.graph_use != GraphUse::kNone);
+         (profiles_ && function.role != CallTable::Role::kOther) || ((switches_ || finalizes_) && function.uses_graph);
 }
 
 // A callback slows its call, and the questions are most of all calls.
@@ -183,20 +195,53 @@ void Subscription::NoteGraphLaunch(uint32_t correlation) {
   }
 }
 
+void Subscription::WatchGraphs(const CallTable::Function& function, bool in_driver, const cupti::CallData& call,
+                               ThreadLog* log) const {
+  GraphSwitch& graphs = driven_.graphs;
+  // That wrapper has entered the switch itself.
+  if (log != nullptr && log->calls().owner == Owner::kProbeButForGraphLaunch) return;
+  if (!in_driver || !function.uses_graph) {
+    if (log != nullptr) GraphSwitch::NoteElsewhere(*log);
+  } else if (call.site == cupti::kEnter) {
+    graphs.Enter(log);
+  } else {
+    GraphSwitch::Leave(log);
+  }
+}
+
+// Returns whether a driver call is the probe's own. A twin's launch stands for the program's, unless it fails.
+bool Subscription::TakeOwnCall(uint32_t id, const CallTable::Function& function, const cupti::CallData& call,
+                               ThreadLog& log) const {
+  ThreadLog::Calls& inside = log.calls();
+  if (inside.owner == Owner::kProgram) return false;
+  const bool entering = call.site == cupti::kEnter;
+  if (inside.owner == Owner::kProbeButForGraphLaunch && function.role == CallTable::Role::kGraphLaunch) {
+    inside.graph_launch = call.correlation;
+    const bool is_twin = static_cast<const driver::GraphParameters*>(call.parameters)->graph != inside.graph;
+    if (is_twin && !entering && !cupti::Succeeded(call)) OwnCalls::Report(log, id, function, call.correlation);
+    return false;
+  }
+  if (entering && function.traced) OwnCalls::Report(log, id, function, call.correlation);
+  // Its kernel must not run while another's counters are read, and has none read itself.
+  if (function.role == CallTable::Role::kLaunch) driven_.profiler.OnCall(CallTable::Role::kQueue, call, inside);
+  return true;
+}
+
 void Subscription::OnCall(Domain domain, uint32_t id, const cupti::CallData& call) {
   const bool entering = call.site == cupti::kEnter;
   const bool in_driver = domain == Domain::kDriver;
   const CallTable::Function& function = calls_.Find(domain, id);
-  const bool uses_graph = in_driver && function.graph_use != GraphUse::kNone;
+  ThreadLog* log = ThreadLog::Mine();
+  if (switches_) WatchGraphs(function, in_driver, call, log);
+  if (in_driver && log != nullptr && TakeOwnCall(id, function, call, *log)) return;
   if (entering && function.role == CallTable::Role::kGraphLaunch) NoteGraphLaunch(call.correlation);
   if (in_driver && !entering && takes_sites_) {
     if (function.role == CallTable::Role::kBeginCapture && cupti::Succeeded(call)) sites::BeginCapture();
     if (function.role == CallTable::Role::kEndCapture) sites::shape_windows.EndCapture();
   }
-  if (uses_graph && switches_) driven_.graphs.OnCall(function, call);
 
   bool nested = in_driver;  // for all that a thread with no log can tell
-  if (ThreadLog* log = ThreadLog::Mine()) {
+  if (log != nullptr) {
     ThreadLog::Calls& inside = log->calls();
     nested = in_driver && inside.runtime != 0 && inside.runtime == call.correlation;
     if (in_driver) {
@@ -204,7 +249,7 @@ void Subscription::OnCall(Domain domain, uint32_t id, const cupti::CallData& cal
       if (function.kernel.use != KernelUse::kNone) driven_.functions.OnCall(function.kernel, call, *log);
       if (function.role != CallTable::Role::kOther) driven_.profiler.OnCall(function.role, call, inside);
       if (function.adds_node) inside.launch = entering ? call.correlation : 0;
-      if (nested && nests_) OnNestedCall(*log, id, call);
+      if (nested && nests_ && !function.asks) OnNestedCall(*log, id, call);
     } else {
       inside.runtime = entering ? call.correlation : 0;
       inside.nested = 0;
@@ -224,14 +269,25 @@ void Subscription::OnResource(uint32_t id, const cupti::ResourceData& resource) 
   WatchLaunchesIfNeeded();
   const bool is_of_node =
       std::find(std::begin(kNodeCallbacks), std::end(kNodeCallbacks), id) != std::end(kNodeCallbacks);
-  if (is_of_node && by_node_) OnNode(id, *static_cast<const cupti::GraphData*>(resource.descriptor));
+  const auto* graph = static_cast<const cupti::GraphData*>(resource.descriptor);
+  if (is_of_node && by_node_) OnNode(id, *graph);
+  if (takes_census_ && (id == cupti::kGraphDestroying || (id == cupti::kGraphCreated && IsCloning()))) {
+    driven_.graphs.census().StrikeOff(graph->graph);
+  }
+}
+
+// While the switch is off, the probe makes no twins, and the only graphs of its own are the clones for later ones.
+bool Subscription::IsCloning() const {
+  ThreadLog* log = ThreadLog::Mine();
+  return !driven_.graphs.on() && log != nullptr && log->calls().owner == Owner::kProbe;
 }
 
 // An update's event has a third value of 1.
 void Subscription::OnNode(uint32_t id, const cupti::GraphData& graph) const {
   ThreadLog* log = ThreadLog::Mine();
   if (log == nullptr) return;
-  Event event = MakeEvent(wire::Type::kGraphNode);
+  const bool is_own = log->calls().owner != Owner::kProgram;
+  Event event = MakeEvent(is_own ? wire::Type::kOwnNode : wire::Type::kGraphNode);
   auto& [call, original, is_update] = event.values;
   if (id == cupti::kGraphNodeSet) {
     if (cupti_.GetGraphNodeId(graph.node, &event.id) == cupti::kSuccess) driven_.functions.OnNodeSet(event.id, *log);

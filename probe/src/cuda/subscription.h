@@ -27,12 +27,16 @@ class Subscription {
   Subscription(const Libraries& libraries, const CallTable& calls, Driven driven)
       : libraries_(libraries), cupti_(libraries.cupti), calls_(calls), driven_(driven) {}
 
+  // Call it first, with the setting that graphs have whenever the host's profiler allows.
+  void Serve(Graphs wanted);
+
   // `from_start` is whether CUDA is initialising, so that no call is under way.
   cupti::Result Take(const Settings& settings, bool from_start);
   void Release();
 
-  // Turns on, in the host's subscription, the callbacks that only observe. The shim passes them on.
-  void Share(const Settings& settings, cupti::Subscriber host_subscriber, gpuspan_shim& shim);
+  // Turns on, in the host's subscription, the callbacks that read no counters. The shim passes them on.
+  // `host_changes` is host::CallbackChanges() from before.
+  void Share(const Settings& settings, cupti::Subscriber host_subscriber, uint32_t host_changes, gpuspan_shim& shim);
 
   // Whether the driver calls inside runtime calls are reported, but for mere questions.
   void Nest(bool on);
@@ -61,8 +65,12 @@ class Subscription {
   bool Wants(Watched watched, cupti::Domain domain, const CallTable::Function& function) const;
   void Watch(bool Watched::* which, bool on);
   void NoteGraphLaunch(uint32_t correlation);
+  void WatchGraphs(const CallTable::Function& function, bool in_driver, const cupti::CallData& call,
+                   ThreadLog* log) const;
+  bool TakeOwnCall(uint32_t id, const CallTable::Function& function, const cupti::CallData& call, ThreadLog& log) const;
   void OnCall(cupti::Domain domain, uint32_t id, const cupti::CallData& call);
   void OnResource(uint32_t id, const cupti::ResourceData& resource);
+  bool IsCloning() const;
   void OnNode(uint32_t id, const cupti::GraphData& graph) const;
 
   const Libraries& libraries_;
@@ -71,7 +79,7 @@ class Subscription {
   const Driven driven_;
   cupti::Subscriber subscriber_ = nullptr;
   std::atomic<bool> by_node_{false}, profiles_{false}, switches_{false}, finalizes_{false}, nests_{false};
-  std::atomic<bool> watches_launches_{false}, takes_sites_{false};
+  std::atomic<bool> watches_launches_{false}, takes_sites_{false}, takes_census_{false}, has_twins_{false};
   Watched watched_;
   std::atomic<pthread_t> asking_{0};
   std::atomic<uint32_t> latest_graph_launch_{0};

@@ -60,6 +60,8 @@ std::string Tracer::Start() {
     notices_.Add(
         "graphs are traced by node, which costs more: before CUDA 12.5, CUPTI can crash as it traces them whole");
   }
+  wanted_graphs_ = settings_.graphs();
+  subscription_.Serve(wanted_graphs_);
   attachment_ = Attachment::kAttached;
   recording_ = true;
   host::Watch(libraries_.shim);
@@ -76,11 +78,7 @@ std::string Tracer::Start() {
   cupti::Result result = activity_.Register();
   if (result == cupti::kSuccess) result = Apply();
   if (result != cupti::kSuccess) return Fail(Refusal(result));
-  if (settings_.graphs() != Graphs::kNodes && !graphs_.TurnOn()) GiveUpWholeGraphs();
-  if (settings_.graphs() == Graphs::kSampled && !host::subscription.held()) {
-    settings_.set_graphs(Graphs::kWhole);
-    notices_.Add("no launch of a graph is traced by node: that needs CUPTI's subscription, and so the shim");
-  }
+  if (wanted_graphs_ != Graphs::kNodes && !graphs_.TurnOn()) GiveUpWholeGraphs();
   clock_is_watched_ = !libraries_.shim_sees_dlsym && cupti_clock::InUse(cupti_);
   return {};
 }
@@ -117,7 +115,6 @@ cupti::Result Tracer::Apply() {
     if (const cupti::Result result = activity_.SetWork(true)) return result;
     activity_.SetCalls(true);
     if (nests) subscription_.Nest(true);
-    graphs_.Sample(settings_.graphs() == Graphs::kSampled);
     pauses_.End(Now());
   } else {
     pauses_.Begin(Reason::kIdle, Now());
@@ -129,7 +126,6 @@ cupti::Result Tracer::Apply() {
 }
 
 void Tracer::StopWork() {
-  graphs_.Sample(false);
   activity_.SetWork(false);
   tail_.End(subscription_.latest_graph_launch());
 }
@@ -138,7 +134,7 @@ void Tracer::StopWorkAfterTail() {
   // Only in a capture do the callbacks tell that no graph was launched.
   const bool had_no_graphs =
       settings_.mode() == Mode::kOnDemand && host::subscription.held() && finalizer_.users() == Finalizer::Users::kNone;
-  if (settings_.graphs() == Graphs::kWhole || had_no_graphs || !activity_.work_is_on()) {
+  if (graphs_.on() || had_no_graphs || !activity_.work_is_on()) {
     StopWork();
   } else if (!tail_.lasts()) {
     tail_.Begin(subscription_.latest_graph_launch());
@@ -184,7 +180,6 @@ void Tracer::TakeSubscription(bool from_start) {
 
 void Tracer::ReleaseSubscription() {
   if (!host::subscription.held()) return;
-  graphs_.Retire();
   subscription_.Release();
   host::subscription.Release();
   code_.MissedModules();
@@ -215,27 +210,13 @@ void Tracer::RegainCallbacks() {
     host_busy_at_ = Now();
     code_.MissedModules();
     calls_.Load(cupti_, settings_.api());
-    if (const cupti::Subscriber theirs = host::Subscriber()) subscription_.Share(settings_, theirs, *libraries_.shim);
+    if (const cupti::Subscriber theirs = host::Subscriber())
+      subscription_.Share(settings_, theirs, changes, *libraries_.shim);
     host::subscriber.Release();
   }
-  if (host::Subscribes() || !host::activity.held() || refused_subscription_ || Now() - host_busy_at_ < kQuietTime)
-    return;
+  if (host::Subscribes() || !host::activity.held() || refused_subscription_ || !HostIsQuiet()) return;
   TakeSubscription();
   Apply();
-}
-
-void Tracer::GiveUpWholeGraphs() {
-  if (!graphs_.TurnOff(host::Claimant())) {
-    settings_.set_graphs(Graphs::kWhole);
-    notices_.Add(
-        "the program's own profiler sees no kernels inside graphs: another thread was launching one as it started, "
-        "and switching CUPTI then can crash the program; set graphs to nodes");
-    return;
-  }
-  if (settings_.graphs() == Graphs::kNodes) return;
-  settings_.set_graphs(Graphs::kNodes);
-  notices_.Add(
-      "graphs are traced by node, which costs more: CUPTI can trace them whole only from the start, with no break");
 }
 
 void Tracer::YieldActivity(const std::function<void()>& read) {
@@ -290,12 +271,18 @@ void Tracer::NoteTakeover(const std::function<void()>& read, uint64_t complete) 
   notices_.Add(failure_);
 }
 
-void Tracer::Resume() {
+bool Tracer::HostIsQuiet() const { return Now() - host_busy_at_ >= kQuietTime; }
+
+void Tracer::Resume(const std::function<void()>& read) {
   if (host::Traces() || host::IsCalling()) host_busy_at_ = Now();
-  if (!failure_.empty() || Now() - host_busy_at_ < kQuietTime || !host::activity.Take()) return;
+  if (!failure_.empty() || !HostIsQuiet() || !host::activity.Take()) return;
   calls_.Load(cupti_, settings_.api());
   if (!host::subscription.held() && (recording_ || settings_.mode() != Mode::kOnDemand)) TakeSubscription();
+  // A graph whose nodes CUPTI went on recording may have taken a buffer after the probe had let go.
+  buffers::Abandon();
   cupti::Result result = activity_.Register();
+  // Before work is on, there are no nodes' times to wait for.
+  if (result == cupti::kSuccess) ReturnToWholeGraphs(read);
   if (result == cupti::kSuccess) result = Apply();
   if (result == cupti::kSuccess) return;
   Fail("tracing cannot resume after the program's own profiler: " + libraries_.Describe(result));
@@ -307,7 +294,6 @@ void Tracer::Negotiate(const std::function<void()>& read, uint64_t complete) {
   WatchLettingGo();
   if (!attached()) return;
   if (clock_is_watched_ && host::activity.held() && !cupti_clock::InUse(cupti_)) NoteTakeover(read, complete);
-  if (host::activity.held() && !graphs_.on()) GiveUpWholeGraphs();
   if (host::Traces() || host::Subscribes()) {
     shared_ = true;
     profiler_.Retire(kHostHasCupti);
@@ -317,14 +303,16 @@ void Tracer::Negotiate(const std::function<void()>& read, uint64_t complete) {
     // The host may go on to trace, and only the callbacks make it safe to move the switch.
     GiveUpWholeGraphs();
     ReleaseSubscription();
+    host_busy_at_ = Now();
     NoteHostSubscribes();
   }
   if (host::WasRefused()) {
     notices_.Add(
         "CUPTI refused the second of two profilers that the program ran at once; it allows that in mode light");
   }
-  if (!host::activity.held()) Resume();
+  if (!host::activity.held()) Resume(read);
   if (!host::subscription.held() && SharesSubscription()) RegainCallbacks();
+  if (host::activity.held() && HostIsQuiet()) ReturnToWholeGraphs(read);
 }
 
 uint64_t Tracer::Flush() {

@@ -53,6 +53,9 @@ class Tracer {
   Pauses& pauses() { return pauses_; }
   GraphSwitch& graphs() { return graphs_; }
 
+  // The setting that graphs have whenever the host's profiler allows.
+  Graphs wanted_graphs() const { return wanted_graphs_; }
+
   // A capture is Attach, Record, EndCapture, and LetGo once its work has been read. tracer_captures.cpp has these.
 
   // Returns why there can be no capture and the fix, or nothing.
@@ -88,9 +91,11 @@ class Tracer {
   void RegainCallbacks();
   void NoteHostSubscribes();
   void GiveUpWholeGraphs();
+  void ReturnToWholeGraphs(const std::function<void()>& read);
+  bool HostIsQuiet() const;
   void YieldActivity(const std::function<void()>& read);
   void NoteTakeover(const std::function<void()>& read, uint64_t complete);
-  void Resume();
+  void Resume(const std::function<void()>& read);
   bool MayHaveGraphs();
   void WatchLettingGo();
   void Settle();
@@ -103,7 +108,7 @@ class Tracer {
   CodeTable& code_;
   Profiler& profiler_;
   const FunctionWatch function_watch_;
-  GraphSwitch graphs_{cupti_};
+  GraphSwitch graphs_{libraries_};
   Finalizer finalizer_{cupti_};
   ActivitySwitch activity_{libraries_, settings_, calls_};
   Subscription subscription_{libraries_, calls_, {function_watch_, profiler_, graphs_, finalizer_}};
@@ -119,6 +124,14 @@ class Tracer {
   std::string failure_;  // why tracing has stopped for good
   uint64_t host_busy_at_ = 0;
   uint32_t callback_changes_ = 0;  // the host's, when the probe last shared its subscription
+
+  Graphs wanted_graphs_ = Graphs::kNodes;
+  // The tries to return to it, since the host last had graphs traced by node.
+  struct Return {
+    uint64_t first_try = 0, next_try = 0;
+    uint32_t busy_tries = 0;
+  };
+  Return return_;
 
   std::optional<uint32_t> cut_;
   bool shared_ = false;  // the host has claimed CUPTI while the probe had it

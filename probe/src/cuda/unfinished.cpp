@@ -58,10 +58,11 @@ void Unmark(std::vector<uint64_t>& copy) {
 
 class Search {
  public:
-  Search(const CallTable& calls, KernelIdentities& identities) : calls_(calls), identities_(identities) {}
+  Search(const CallTable& calls, const OwnCalls& own_calls, KernelIdentities& identities)
+      : calls_(calls), own_calls_(own_calls), identities_(identities) {}
 
   void Take(const cupti::Activity& record, uint64_t handout) {
-    if (record.kind == Kind::kKernel) {
+    if (record.kind == Kind::kKernel && !own_calls_.Has(reinterpret_cast<const cupti::Kernel&>(record))) {
       if (Unfinished* launch = Add<cupti::Kernel>(record, handout)) {
         const auto& kernel = reinterpret_cast<const cupti::Kernel&>(record);
         launch->symbol = identities_.NameUnfinished(CopyText(kernel.name), kernel.correlation, kernel.node);
@@ -103,17 +104,18 @@ class Search {
   }
 
   const CallTable& calls_;
+  const OwnCalls& own_calls_;
   KernelIdentities& identities_;
   std::vector<Unfinished> launches_;
 };
 
 }  // namespace
 
-void WriteUnfinished(Encoder& encoder, const cupti::Functions& cupti, const CallTable& calls,
+void WriteUnfinished(Encoder& encoder, const cupti::Functions& cupti, const CallTable& calls, const OwnCalls& own_calls,
                      KernelIdentities& identities) {
   const uint64_t now = Now();
   if (buffers::OldestHandout() > now - std::min(now, kPatience)) return;
-  Search search(calls, identities);
+  Search search(calls, own_calls, identities);
   for (const buffers::Held& held : buffers::Oldest(kMaxBuffers)) {
     std::vector<uint64_t> copy((held.size + kLargestRecord) / sizeof(uint64_t));
     auto* bytes = reinterpret_cast<uint8_t*>(copy.data());

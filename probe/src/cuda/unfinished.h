@@ -6,6 +6,7 @@
 #include "abi/cupti.h"
 #include "cuda/call_table.h"
 #include "cuda/kernel_identities.h"
+#include "cuda/own_calls.h"
 #include "stream/encoder.h"
 
 namespace gpuspan {
@@ -27,7 +28,7 @@ struct Unfinished {
 //
 // Only a forced flush would deliver those records, and their times would then be lost. So this reads a copy of the
 // buffer, which is the probe's own memory, and leaves CUPTI undisturbed.
-void WriteUnfinished(Encoder& encoder, const cupti::Functions& cupti, const CallTable& calls,
+void WriteUnfinished(Encoder& encoder, const cupti::Functions& cupti, const CallTable& calls, const OwnCalls& own_calls,
                      KernelIdentities& identities);
 
 }  // namespace gpuspan

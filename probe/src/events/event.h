@@ -22,7 +22,8 @@ constexpr size_t kMaxEventText = 4096;
 //   collective                                                                   see nccl.cpp
 //   lend, lend end, borrow                loan
 //   nested call                           correlation  start, function, result
-//   graph node                            node         correlation, original, update
+//   graph node, own node                  node         correlation, original, update
+//   own call                              correlation  function, launches, longest duration
 //   launch function                       correlation  handle, name's hash
 //   node function                         node         handle, name's hash, correlation of an update
 //   frame                                 hash         caller, line, file's size file, then function

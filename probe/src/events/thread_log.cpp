@@ -34,7 +34,7 @@ std::atomic<uint64_t> dropped{0};
 bool IsDetail(Type type) {
   return type == Type::kNestedCall || type == Type::kGraphNode || type == Type::kLaunchFunction ||
          type == Type::kNodeFunction || type == Type::kFrame || type == Type::kSite || type == Type::kInputs ||
-         type == Type::kModule;
+         type == Type::kModule || type == Type::kOwnCall || type == Type::kOwnNode;
 }
 
 // These reach beyond the thread, so a `lost` record could not make up for them.
@@ -75,6 +75,7 @@ ThreadLog* ThreadLog::Mine() {
   }
   log->own_ = {};
   log->own_.thread = ThreadId();
+  log->graph_user_.thread = log->own_.thread;
   pthread_setspecific(key, log);
   return log;
 }
@@ -101,7 +102,12 @@ ThreadLog* ThreadLog::Claim() {
 void ThreadLog::Release(void* log) {
   auto* self = static_cast<ThreadLog*>(log);
   self->Write(MakeEvent(Type::kThreadEnd));
+  self->graph_user_.place = GraphUser::Place::kNoUser;
   self->owned_ = false;
+}
+
+void ThreadLog::EachGraphUser(const std::function<void(GraphUser&)>& visit) {
+  for (ThreadLog* log = logs.load(); log != nullptr; log = log->next_) visit(log->graph_user_);
 }
 
 uint64_t ThreadLog::TakeDropped() { return dropped.exchange(0); }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "events/event.h"
 
@@ -62,8 +63,26 @@ class ThreadLog {
     const char* symbol = nullptr;
     uint32_t function_call = 0;  // that call's correlation id
     uint32_t loaded_module = 0;
+
+    // Under `graphs: sampled`, the shim's wrappers make calls of the probe's own.
+    enum class Owner : uint8_t { kProgram, kProbe, kProbeButForGraphLaunch };
+    Owner owner = Owner::kProgram;
+    // The graph that the program launches through a wrapper, and the correlation id of its launch or its twin's.
+    const void* graph = nullptr;
+    uint32_t graph_launch = 0;
+    // A context that has the probe's kernels, and the count of calls that might have destroyed it.
+    std::pair<void*, uint32_t> stamped_context;
   };
   Calls& calls() { return own_.calls; }
+
+  // Where the thread stands to the calls that use a graph. GraphSwitch keeps it, and any thread may read it.
+  struct GraphUser {
+    enum class Place : uint8_t { kNoUser, kOutside, kInside, kUnknown };
+    std::atomic<Place> place{Place::kNoUser};
+    std::atomic<uint32_t> thread{0};
+  };
+  GraphUser& graph_user() { return graph_user_; }
+  static void EachGraphUser(const std::function<void(GraphUser&)>& visit);
 
  private:
   struct Chunk;
@@ -96,6 +115,7 @@ class ThreadLog {
   std::atomic<bool> owned_{true};
   std::atomic<bool> writing_{false};
   std::atomic<uint32_t> chunks_{1};
+  GraphUser graph_user_;
 
   Own own_;
   Chunk* last_ = nullptr;

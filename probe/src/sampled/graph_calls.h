@@ -12,8 +12,9 @@ namespace gpuspan::sampled {
 
 class GraphCalls {
  public:
-  GraphCalls(light::Timings& timings, KernelTable& table, Schedule& schedule, const gpuspan_shim_driver& wrappers)
-      : table_(table), wrappers_(wrappers), graphs_(timings, table, schedule) {}
+  GraphCalls(light::Timings& timings, KernelTable& table, Schedule& schedule, const gpuspan_shim_driver& wrappers,
+             bool under_cupti = false)
+      : table_(table), wrappers_(wrappers), graphs_(timings, table, schedule, under_cupti) {}
 
   // Comes before and after any call that is no launch. The second is only for one that has succeeded.
   void Before(const gpuspan_wrapped& wrapped, void* const* arguments);

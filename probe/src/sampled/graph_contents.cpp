@@ -15,6 +15,23 @@ constexpr int kMaxDepth = 32;
 
 }  // namespace
 
+uint32_t (*get_node_id)(void*, uint64_t*) = nullptr;
+
+uint64_t IdOfNode(void* node) {
+  uint64_t id = 0;
+  return get_node_id != nullptr && get_node_id(node, &id) == 0 ? id : 0;
+}
+
+std::vector<Count> Tally(std::vector<Shape*> shapes) {
+  std::sort(shapes.begin(), shapes.end(), std::less());
+  std::vector<Count> counts;
+  for (Shape* shape : shapes) {
+    if (counts.empty() || counts.back().shape != shape) counts.push_back({shape, 0});
+    counts.back().launches++;
+  }
+  return counts;
+}
+
 ShapeKey KeyOf(const KernelNode& node, uint32_t context) {
   return {node.function != nullptr ? node.function : node.kernel, node.dimensions, context};
 }
@@ -52,7 +69,7 @@ void GraphContents::Add(void* graph, uint32_t context, KernelTable& table, int d
       KernelNode kernel{};
       const bool known = api.GraphKernelNodeGetParams(node, &kernel) == kSuccess;
       Shape* shape = known ? table.Add(KeyOf(kernel, context)) : nullptr;
-      kernels_.push_back({node, shape, true});
+      kernels_.push_back({node, shape, IdOfNode(node), true});
       if (shape == nullptr) partial_ = true;
       if (shape != nullptr && shape->function->communicates) plain_ = false;
       if (kernel.context != nullptr && kernel.context != current) plain_ = false;
@@ -67,19 +84,22 @@ void GraphContents::Add(void* graph, uint32_t context, KernelTable& table, int d
   }
 }
 
-const std::vector<Count>& GraphContents::Counts() {
-  if (counts_are_current_) return counts_;
+const std::shared_ptr<const NodeList>& GraphContents::Nodes() {
+  if (enabled_ != nullptr) return enabled_;
+  NodeList nodes;
   std::vector<Shape*> shapes;
   for (const Kernel& kernel : kernels_) {
-    if (kernel.enabled && kernel.shape != nullptr) shapes.push_back(kernel.shape);
+    if (!kernel.enabled || kernel.shape == nullptr) continue;
+    nodes.push_back({kernel.shape, kernel.id});
+    shapes.push_back(kernel.shape);
   }
-  std::sort(shapes.begin(), shapes.end(), std::less());
-  counts_.clear();
-  for (Shape* shape : shapes) {
-    if (counts_.empty() || counts_.back().shape != shape) counts_.push_back({shape, 0});
-    counts_.back().launches++;
-  }
-  counts_are_current_ = true;
+  counts_ = Tally(std::move(shapes));
+  enabled_ = std::make_shared<const NodeList>(std::move(nodes));
+  return enabled_;
+}
+
+const std::vector<Count>& GraphContents::Counts() {
+  Nodes();
   return counts_;
 }
 
@@ -95,7 +115,7 @@ void GraphContents::SetKernel(void* node, Shape* shape) {
     Forget();
   } else if (kernel->shape != shape) {
     kernel->shape = shape;
-    counts_are_current_ = false;
+    enabled_ = nullptr;
   }
 }
 
@@ -103,7 +123,7 @@ void GraphContents::SetEnabled(void* node, bool enabled) {
   if (!enabled) disabled_++;
   if (Kernel* kernel = Find(node)) {
     kernel->enabled = enabled;
-    counts_are_current_ = false;
+    enabled_ = nullptr;
   } else if (renamed_ && disabled_ > 0) {
     lost_ = true;
     Forget();
@@ -125,7 +145,7 @@ void GraphContents::Update(GraphContents updated) {
 
 void GraphContents::Forget() {
   kernels_.clear();
-  counts_are_current_ = false;
+  enabled_ = nullptr;
   partial_ = true;
   renamed_ = true;
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "sampled/kernel_table.h"
+#include "sampled/launch_log.h"
 
 namespace gpuspan::sampled {
 
@@ -15,6 +17,7 @@ class GraphContents {
 
   // The kernels that one launch runs. May throw.
   const std::vector<Count>& Counts();
+  const std::shared_ptr<const NodeList>& Nodes();
 
   // Whether a launch may run others too.
   bool partial() const { return partial_; }
@@ -36,6 +39,7 @@ class GraphContents {
   struct Kernel {
     void* node;
     Shape* shape;
+    uint64_t id;
     bool enabled;
   };
 
@@ -44,13 +48,20 @@ class GraphContents {
 
   std::vector<Kernel> kernels_;  // in the order of their handles
   std::vector<Count> counts_;
-  bool counts_are_current_ = false;
+  std::shared_ptr<const NodeList> enabled_;  // null after a change, until it and the counts are made anew
   size_t nodes_ = 0;
   size_t disabled_ = 0;  // nodes of any type that have ever been turned off
   bool partial_ = false, plain_ = true;
   bool renamed_ = false;  // the program's handles are not those in kernels_
   bool lost_ = false;     // it is not known which nodes are on
 };
+
+// CUPTI's function for a node's id. It is null in `mode: sampled`, and IdOfNode then gives 0.
+extern uint32_t (*get_node_id)(void* node, uint64_t* id);
+uint64_t IdOfNode(void* node);
+
+// How often each shape comes. May throw.
+std::vector<Count> Tally(std::vector<Shape*> shapes);
 
 // The function and dimensions of a kernel node.
 ShapeKey KeyOf(const KernelNode& node, uint32_t context);

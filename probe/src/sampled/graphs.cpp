@@ -17,6 +17,10 @@ constexpr size_t kMaxGraphs = 1 << 16;
 // A graph gets a twin after so many launches with no change.
 constexpr uint64_t kOften = 8;
 
+// CUPTI makes a twin's launch take twice as long as its graph's, so the early gaps there grow 16-fold and not 2-fold.
+constexpr uint32_t kPaceUnderCupti = 4;
+constexpr uint32_t kSettled = 32;  // launches of a twin, after which its gaps grow no more
+
 // A graph that is updated all the time is not cloned each time.
 constexpr uint32_t kFreeUpdates = 2;
 
@@ -45,7 +49,7 @@ void Graphs::Instantiated(void* executable, void* graph) noexcept {
     made->context = timings_.CurrentContext();
     if (made->context == nullptr) return;
     const std::scoped_lock graph_lock(made->mutex);
-    made->doubts = doubts_;
+    made->doubts = doubts_.load();
     made->contents = GraphContents::Read(graph, IdOf(*made->context), table_);
     if (api.GraphExecGetFlags(executable, &made->flags) != kSuccess) made->flags = UINT64_MAX;
     made->flags &= ~kUploadAtOnce;
@@ -73,8 +77,9 @@ void Graphs::KeepClone(Graph& graph, void* source) {
   }
   void* clone = nullptr;
   if (api.GraphClone(&clone, source) != kSuccess) return;
-  graph.clone = {clone, graph.flags, nodes};
   cloned_nodes_ += nodes;
+  const std::scoped_lock lock(graph.source_mutex);
+  graph.clone = {clone, graph.flags, nodes};
 }
 
 void Graphs::Updated(void* executable, void* graph) noexcept {
@@ -131,7 +136,10 @@ void Graphs::ForgetDestroyed() {
 
 // Takes in what the probe's thread has done.
 void Graphs::Refresh(Graph& graph) {
-  if (const uint32_t doubts = doubts_; std::exchange(graph.doubts, doubts) != doubts) Retire(graph);
+  if (const uint32_t doubts = doubts_; graph.doubts != doubts) {
+    Retire(graph);
+    graph.doubts = doubts;
+  }
   if (!graph.has_made) return;
   if (graph.made_version == graph.version) {
     graph.twin = std::exchange(graph.made, {});
@@ -144,10 +152,13 @@ void Graphs::Refresh(Graph& graph) {
 }
 
 void Graphs::Retire(Graph& graph) {
+  std::unique_lock lock(graph.source_mutex);
   graph.version++;
-  graph.launches = 0;
   graph.wants_twin = false;
-  Dispose(graph.clone, *graph.context);
+  Clone clone = std::exchange(graph.clone, {});
+  lock.unlock();
+  graph.launches = 0;
+  Dispose(clone, *graph.context);
   Dispose(graph.twin, *graph.context);
 }
 
@@ -205,7 +216,7 @@ uint32_t Graphs::TwinWeight(Graph& graph, const LaunchLog& log) {
   if (graph.twin.executable == nullptr) return 0;
   if (log.detailed) return 1;
   if (--graph.countdown != 0) return 0;
-  graph.countdown = schedule_.TwinGap(graph.twin_launches);
+  graph.countdown = schedule_.TwinGap(std::min(graph.twin_launches, kSettled) * (under_cupti_ ? kPaceUnderCupti : 1));
   return std::exchange(graph.gap, graph.countdown);
 }
 
@@ -219,6 +230,7 @@ bool Graphs::LaunchTwin(Graph& graph, uintptr_t stream, uint32_t weight, LaunchL
     Retire(graph);
     return false;
   }
+  log.ran_twin = true;
   if (stamper.Publish(twin.stamps, twin.layout->stamps, block, stream)) {
     log.twin = twin.layout;
     log.twin_block = block;
@@ -236,9 +248,15 @@ void Graphs::Note(const std::shared_ptr<Graph>& graph, LaunchLog& log) noexcept 
   graph->unloads = table_.unloads();
   try {
     log.partial = true;
-    log.counts = graph->contents.Counts();
+    if (under_cupti_) {
+      log.nodes = graph->contents.Nodes();
+    } else {
+      log.counts = graph->contents.Counts();
+    }
     log.partial = graph->contents.partial();
-    if (graph->clone.graph == nullptr || graph->wants_twin || graph->launches < kOften) return;
+    if (graph->launches < kOften || graph->twin.executable != nullptr) return;
+    const std::scoped_lock source_lock(graph->source_mutex);
+    if (graph->clone.graph == nullptr || graph->wants_twin) return;
     const std::scoped_lock lock(mutex_);
     wanted_.push_back(graph);
     graph->wants_twin = true;
@@ -259,7 +277,10 @@ void Graphs::MakeTwins() {
     const std::unique_lock making(making_, std::try_to_lock);
     const std::shared_ptr<Graph> graph = candidate.lock();
     if (graph == nullptr || !graph->context->alive || !graph->context->stamper->ready()) return true;
-    return making && Now() < deadline && Make(*graph);
+    // The last twin that was made has yet to be taken in.
+    if (!making || Now() >= deadline || graph->has_made) return false;
+    Make(*graph);
+    return true;
   };
   wanted.erase(std::remove_if(wanted.begin(), wanted.end(), is_done), wanted.end());
   const std::scoped_lock lock(mutex_);
@@ -274,31 +295,25 @@ bool Graphs::HasRoom(const Clone& clone) const {
          free >= kMinFreeBytes;
 }
 
-// Returns false if the graph is in use.
-bool Graphs::Make(Graph& graph) {
+void Graphs::Make(Graph& graph) {
   light::Context& context = *graph.context;
   const light::InContext current(context.handle);
   const light::BesideCaptures relaxed;
-  std::unique_lock lock(graph.mutex, std::try_to_lock);
-  if (!lock) return false;
-  Refresh(graph);
+  std::unique_lock lock(graph.source_mutex);
   // Only a launch proves that an unload has left the graph's kernels in place. The next one asks again.
-  if (!std::exchange(graph.wants_twin, false) || graph.unloads != table_.unloads()) return true;
-  if (graph.twin_done == nullptr && light::api.EventCreate(&graph.twin_done, kEventWithoutTimes) != kSuccess)
-    return true;
+  if (!std::exchange(graph.wants_twin, false) || graph.unloads != table_.unloads() || graph.doubts != doubts_) return;
   Clone clone = std::exchange(graph.clone, {});
   graph.made_version = graph.version;
   lock.unlock();
 
-  if (HasRoom(clone)) {
+  if (!HasRoom(clone)) {
+    short_of_room_ = true;
+  } else if (graph.twin_done != nullptr || light::api.EventCreate(&graph.twin_done, kEventWithoutTimes) == kSuccess) {
     graph.made = MakeTwin(clone, IdOf(context), table_, *context.stamper);
     twin_nodes_ += graph.made.nodes;
     graph.has_made = true;
-  } else {
-    short_of_room_ = true;
   }
   Dispose(clone, context);
-  return true;
 }
 
 }  // namespace gpuspan::sampled

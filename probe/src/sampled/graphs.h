@@ -19,8 +19,9 @@ namespace gpuspan::sampled {
 
 class Graphs {
  public:
-  Graphs(light::Timings& timings, KernelTable& table, Schedule& schedule)
-      : timings_(timings), table_(table), schedule_(schedule) {}
+  // `under_cupti` is for `graphs: sampled`.
+  Graphs(light::Timings& timings, KernelTable& table, Schedule& schedule, bool under_cupti)
+      : timings_(timings), table_(table), schedule_(schedule), under_cupti_(under_cupti) {}
 
   // Each follows a call of the program's that succeeded. The context must be the current one.
   void Instantiated(void* executable, void* graph) noexcept;
@@ -55,19 +56,23 @@ class Graphs {
 
  private:
   struct Graph {
-    // Held across a launch. CUDA does not let two threads use one graph at once, and the probe's thread only tries it.
+    // Held across a launch. CUDA does not let two threads use one graph at once, and the probe's thread never takes it.
     std::mutex mutex;
     std::shared_ptr<light::Context> context;
     GraphContents contents;
     uint64_t flags = 0;
-    uint64_t version = 0;  // goes up with each change
-    uint32_t doubts = 0;   // their count when it was last in step
     uint32_t updates = 0;
     uint64_t launches = 0;  // since the last change
-    uint32_t unloads = 0;   // the table's count at the last launch
 
+    // What a twin is made from has a mutex of its own, since a program that queues much work is nearly always in a
+    // launch. It is taken after the other, and never held while calling the driver.
+    std::mutex source_mutex;
     Clone clone;
     bool wants_twin = false;
+    uint64_t version = 0;              // goes up with each change
+    std::atomic<uint32_t> doubts{0};   // their count when it was last in step
+    std::atomic<uint32_t> unloads{0};  // the table's count at the last launch
+
     Twin twin;
     uint32_t twin_launches = 0, gap = 1, countdown = 1;
 
@@ -91,12 +96,13 @@ class Graphs {
   bool LaunchTwin(Graph& graph, uintptr_t stream, uint32_t weight, LaunchLog& log);
   void Note(const std::shared_ptr<Graph>& graph, LaunchLog& log) noexcept;
   void Refresh(Graph& graph);
-  bool Make(Graph& graph);
+  void Make(Graph& graph);
   bool HasRoom(const Clone& clone) const;
 
   light::Timings& timings_;
   KernelTable& table_;
   Schedule& schedule_;
+  const bool under_cupti_;
   std::recursive_mutex making_;  // another interposer can put one wrapper inside another
   std::atomic<size_t> cloned_nodes_{0}, twin_nodes_{0};
   std::atomic<uint32_t> doubts_{0};

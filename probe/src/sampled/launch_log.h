@@ -21,11 +21,19 @@ struct GatedLaunch {
   uint64_t call_start = 0, call_end = 0;
 };
 
+// One kernel of a graph. The id is CUPTI's for its node, in the graph that the program built or in a clone of that.
+struct KernelOfNode {
+  Shape* shape;
+  uint64_t id;
+};
+using NodeList = std::vector<KernelOfNode>;
+
 // Which of a twin's stamps are around which kernel.
 struct TwinLayout {
   struct Kernel {
     Shape* shape;  // null for the empty kernel
     uint32_t before, after;
+    uint64_t id;  // of its node, as in KernelOfNode
   };
   std::vector<Kernel> kernels;
   uint32_t stamps = 0;
@@ -39,7 +47,10 @@ struct LaunchLog {
   bool detailed = false;
   bool partial = false;  // the graph may have run kernels that are not counted
 
-  // If a twin was launched.
+  std::shared_ptr<const NodeList> nodes;  // in place of `counts`, under `graphs: sampled`
+
+  bool ran_twin = false;
+  // If its stamps will come too.
   std::shared_ptr<const TwinLayout> twin;
   Block twin_block;
   uint32_t twin_weight = 0;
@@ -58,6 +69,8 @@ struct LaunchLog {
     if (twin_block) twin_block.Release();
     counts.clear();
     gated.clear();
+    nodes = nullptr;
+    ran_twin = false;
     twin = nullptr;
     twin_block = {};
     detailed = false;

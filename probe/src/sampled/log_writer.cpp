@@ -10,16 +10,17 @@ namespace {
 
 using wire::Type;
 
-constexpr size_t kMaxCountsInRecord = 2048;
+Work WorkOf(const light::Timing& timing) {
+  const auto device = static_cast<uint64_t>(timing.context->device);
+  return {timing.start, timing.duration, timing.correlation, device, timing.stream, timing.graph};
+}
 
 }  // namespace
 
 void LogWriter::Write(light::Timing& timing) {
-  if (const int error = timing.context->stamper->error()) {
-    notices_.Add("kernels are counted but not timed: the probe's own kernels failed to load, with CUDA error " +
-                 std::to_string(error) + "; they need sm_70 or later, the driver's PTX compiler and 2 MiB on the GPU");
-  }
-  if (timing.launches != 0) WriteCounts(timing);
+  if (const int error = timing.context->stamper->error()) notices_.Add(StamperNotice(error));
+  sampler_.code().Update();
+  if (timing.launches != 0) kernels_.WriteCounts(WorkOf(timing), timing.log->counts, timing.log->partial);
   WriteGated(timing);
   if (timing.log->twin != nullptr) WriteTwin(timing);
   sampler_.detail().Account(timing.duration, timing.log->detailed);
@@ -38,44 +39,6 @@ void LogWriter::WriteNotices() {
 void LogWriter::Repeat() {
   shapes_.ForgetAll();
   notices_.Repeat();
-}
-
-uint64_t LogWriter::IdOf(Shape& shape) {
-  if (shape.generation == shapes_.generation()) return shape.id;
-  const Dimensions& dimensions = shape.key.dimensions;
-  cupti::Kernel kernel{};
-  kernel.name = shape.function->name.c_str();
-  std::copy_n(dimensions.begin(), 3, kernel.grid);
-  std::copy_n(dimensions.begin() + 3, 3, kernel.block);
-  kernel.dynamic_shared = dimensions[6];
-  kernel.registers = static_cast<uint16_t>(shape.function->registers);
-  kernel.static_shared = shape.function->static_shared;
-  sampler_.code().Update();
-  shape.id = shapes_.Define(kernel, Now(), 0);
-  shape.generation = shapes_.generation();
-  return shape.id;
-}
-
-void LogWriter::WriteCounts(const light::Timing& timing) {
-  const LaunchLog& log = *timing.log;
-  if (log.counts.empty() && !log.partial) return;
-  size_t written = 0;
-  do {
-    const size_t end = std::min(written + kMaxCountsInRecord, log.counts.size());
-    // Defining a shape can give out the ids of the earlier ones again.
-    for (uint64_t generation = 0; generation != shapes_.generation();) {
-      generation = shapes_.generation();
-      pairs_.clear();
-      for (size_t i = written; i < end; i++) {
-        wire::AppendVarint(pairs_, IdOf(*log.counts[i].shape));
-        wire::AppendVarint(pairs_, log.counts[i].launches);
-      }
-    }
-    encoder_.Begin(Type::kKernelCounts).Delta(timing.start).Unsigned(timing.duration).Delta(timing.correlation);
-    encoder_.Unsigned(static_cast<uint64_t>(timing.context->device)).Unsigned(timing.stream).Unsigned(timing.graph);
-    encoder_.Bytes(pairs_).Unsigned(log.partial && written == 0 ? 1 : 0).End();
-    written = end;
-  } while (written < log.counts.size());
 }
 
 void LogWriter::WriteGated(const light::Timing& timing) {
@@ -97,44 +60,27 @@ void LogWriter::WriteGated(const light::Timing& timing) {
       encoder_.Delta(launch.correlation).Text(launch.function, Names::kFunctions).Unsigned(0).End();
     }
     Schedule::Observe(*launch.shape, *duration);
-    WriteStamped(timing, {*launch.shape, before, after, *duration, call_start, launch.correlation, launch.weight, 0});
+    const uint64_t start = StartBetween(before, after, *duration);
+    WriteStamped(timing, {*launch.shape, start, *duration, call_start, launch.correlation, launch.weight, 0});
   }
 }
 
 void LogWriter::WriteTwin(const light::Timing& timing) {
   const LaunchLog& log = *timing.log;
-  if (log.twin_weight == 0 || !log.twin_block.IsFilled()) return;
-  Calibration& calibration = timing.context->stamper->in_twins();
-  for (const TwinLayout::Kernel& kernel : log.twin->kernels) {
-    const uint64_t before = log.twin_block.Stamp(kernel.before);
-    const uint64_t after = log.twin_block.Stamp(kernel.after);
-    if (kernel.shape == nullptr && before <= after) calibration.Add(after - before);
-  }
-  uint64_t node = timing.graph << 32;
-  for (const TwinLayout::Kernel& kernel : log.twin->kernels) {
-    const uint64_t before = log.twin_block.Stamp(kernel.before);
-    const uint64_t after = log.twin_block.Stamp(kernel.after);
-    const std::optional<uint64_t> duration = calibration.Duration(before, after);
-    if (kernel.shape != nullptr && duration) {
-      WriteStamped(timing, {*kernel.shape, before, after, *duration, timing.call_start, timing.correlation,
-                            log.twin_weight, node});
-    }
-    node++;
-  }
+  ReadTwin(log, timing.context->stamper->in_twins(), [&](const TimedNode& node) {
+    WriteStamped(timing, {*node.kernel.shape, node.start, node.duration, timing.call_start, timing.correlation,
+                          log.twin_weight, timing.graph << 32 | node.index});
+  });
 }
 
 void LogWriter::WriteStamped(const light::Timing& timing, const Stamped& kernel) {
-  // The kernel is put midway between its stamps, and then inside its interval, whose place is known better.
-  const uint64_t middle = kernel.before + (kernel.after - kernel.before) / 2;
-  uint64_t start = timing.context->stamper->HostTime(middle - kernel.duration / 2).value_or(timing.start);
+  // The kernel is put inside its interval, whose place is known better.
+  uint64_t start = timing.context->stamper->HostTime(kernel.start).value_or(timing.start);
   const uint64_t latest_end = timing.has_times ? timing.start + timing.duration : Now();
   start = std::min(start, latest_end - std::min(latest_end, kernel.duration));
   start = std::max({start, timing.start, kernel.call_start});
-
-  const uint64_t shape = IdOf(kernel.shape);
-  encoder_.Begin(Type::kStampedKernel).Delta(start).Unsigned(kernel.duration).Delta(kernel.correlation);
-  encoder_.Unsigned(static_cast<uint64_t>(timing.context->device)).Unsigned(timing.stream).Unsigned(shape);
-  encoder_.Delta(kernel.node).Unsigned(kernel.weight).Unsigned(timing.log->detailed ? 1 : 0).End();
+  kernels_.WriteStamped(WorkOf(timing), {kernel.shape, start, kernel.duration, kernel.correlation, kernel.weight,
+                                         kernel.node, timing.log->detailed, 0});
 }
 
 }  // namespace gpuspan::sampled

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "cuda/notices.h"
 #include "cuda/shapes.h"
 #include "light/timings.h"
+#include "sampled/kernel_writer.h"
 #include "sampled/sampler.h"
 #include "stream/encoder.h"
 
@@ -26,14 +26,12 @@ class LogWriter {
   void Repeat();
 
  private:
-  uint64_t IdOf(Shape& shape);
-  void WriteCounts(const light::Timing& timing);
   void WriteGated(const light::Timing& timing);
   void WriteTwin(const light::Timing& timing);
 
   struct Stamped {
     Shape& shape;
-    uint64_t before, after;  // on the GPU's clock
+    uint64_t start;  // on the GPU's clock
     uint64_t duration;
     uint64_t call_start;
     uint32_t correlation, weight;
@@ -44,8 +42,8 @@ class LogWriter {
   Encoder& encoder_;
   Sampler& sampler_;
   Shapes shapes_{encoder_, sampler_.code()};
+  KernelWriter kernels_{encoder_, shapes_};
   Notices notices_;
-  std::string pairs_;
 };
 
 }  // namespace gpuspan::sampled

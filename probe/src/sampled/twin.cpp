@@ -112,10 +112,10 @@ TwinLayout Builder::Plan() {
     const Node* only = node.predecessors.size() == 1 ? &nodes_[node.predecessors[0]] : nullptr;
     node.owns_before = only == nullptr || only->shape == nullptr || only->successors != 1;
     node.before = node.owns_before ? layout.stamps++ : only->after;
-    layout.kernels.push_back({node.shape, node.before, node.after});
+    layout.kernels.push_back({node.shape, node.before, node.after, IdOfNode(node.handle)});
   }
   for (uint32_t i = 0; i < kEmptyKernels; i++)
-    layout.kernels.push_back({nullptr, layout.stamps + i, layout.stamps + i + 1});
+    layout.kernels.push_back({nullptr, layout.stamps + i, layout.stamps + i + 1, 0});
   layout.stamps += kEmptyKernels + 1;
   return layout;
 }

@@ -64,6 +64,8 @@ enum class Type : uint8_t {
   // Events that stay inside the probe.
   kLaunchFunction = 128,
   kNodeFunction = 129,
+  kOwnCall = 130,
+  kOwnNode = 131,
   kInputs = 140,
   kModule = 141,
   kOutOfMemory = 142,

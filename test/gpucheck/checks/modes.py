@@ -6,10 +6,11 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import otlp
-from harness import GPUSPAN, ROOT, TIMEOUT, check, python, together
+from harness import GPUSPAN, ROOT, TIMEOUT, Run, check, python, together
 
 from checks.survival import TRACE
 
@@ -43,47 +44,64 @@ def expect_calls(run, recording, kernels):
     run.expect(kernels and lacking + untimed <= min(kernels / 4, 200 + kernels / 50), problem)
 
 
-def estimate(run, busy, way, threads, seconds, *flags):
-    """Returns the kernels that were traced and estimated, as shares of those that ran."""
-    path = run.folder / f"{way}-{threads}-{'-'.join(flags[1::2])}.gpuspan"
-    with running(run, GPUSPAN, "run", "--output", path, *flags, "--", busy, way, threads) as program:
-        time.sleep(seconds)
-    (row,) = run.kernels(path, "--by", "kernel")
-    expect_calls(run, path, row["occurrences"])
-    traced, estimated = row["occurrences"] / program.count, (row["estimated_occurrences"] or 0) / program.count
-    run.note(f"{path.stem}: {traced:.1%} of {program.count} kernels traced, {estimated:.1%} estimated")
-    return traced, estimated
-
-
-@check("modes-sampled-graphs", alone=True)
-def sampled_graphs(run):
+@check("modes-sampled-graphs")
+def sampled_graphs(run: Run) -> None:
+    """The program counts its kernels on the GPU."""
     busy = run.compile("busy.cu")
 
-    def one(case):
-        traced, estimated = estimate(run, busy, *case, 4, "--graphs", "sampled", "--api", "launches")
-        # A graph that is rebuilt is launched only three times, and another thread may keep it from being sampled.
-        most, error = (0.34, 0.9) if case[0] == "rebuild" else (0.02, 0.001)
-        run.expect(0 < traced < most and abs(estimated - 1) < error, f"{case}: the estimate is off")
+    def one(case: tuple[str, int]) -> None:
+        way, threads = case
+        path = run.folder / f"{way}-{threads}.gpuspan"
+        flags = "--graphs=sampled", "--api=launches"
+        with running(run, GPUSPAN, "run", "--output", path, *flags, "--", busy, way, threads) as program:
+            time.sleep(4)
+        (row,) = run.kernels(path, "--by", "kernel")
+        run.note(f"{path.stem}: {row['timed_launches']} of {row['occurrences']} kernels timed")
+        run.equal(row["occurrences"], program.count, f"{path.stem}: kernels")
+        # A graph that is rebuilt is launched only three times, which is too few for a twin.
+        run.equal(row["timed_launches"] > 0, way == "graph", f"{path.stem}: some were timed")
 
-    # On a GPU that is shared, CUPTI reads a launch's times later, and so more launches go by node.
-    for case in ("graph", 1), ("graph", 3), ("rebuild", 3):
-        one(case)
+    together(one, [("graph", 1), ("graph", 3), ("rebuild", 3)])
 
 
-@check("modes-node-times", alone=True)
-def node_times(run):
-    """A graph that is launched again before CUPTI has read its nodes' times can overwrite them."""
+@check("modes-sampled-graphs-hidden")
+def twins_are_hidden(run: Run) -> None:
+    """With every launch a twin's, a program of the runtime or of the driver has the records that it has without."""
+    programs = {
+        "runtime": [run.compile("twins.cu", "-std=c++17")],
+        "driver": [run.compile("relaunches.cu", "-lcuda"), 10],
+    }
+    ways = {graphs: [f"--graphs={graphs}", "--api=all", "--share=1"] for graphs in ("whole", "sampled", "nodes")}
+
+    def records(recording: Path) -> Counter[tuple[str, str]]:
+        spans = otlp.spans(run.export(recording))
+        return Counter((s.activity, s.name) for s in spans if s.activity not in ("summary", None))
+
+    def launches(recording: Path) -> dict[str, int]:
+        return {row["kernel"]: row["occurrences"] for row in run.kernels(recording, "--by", "kernel")}
+
+    def one(name: str) -> None:
+        paths = {way: path for way, (path, _) in run.survives(programs[name], ways, name=name, env=TRACE).items()}
+        got, want = records(paths["sampled"]), records(paths["whole"])
+        run.expect(want and got == want, f"{name}: extra records {got - want}, missing {want - got}")
+        run.equal(launches(paths["sampled"]), launches(paths["nodes"]), f"{name}: kernels")
+        graphs = [s.attributes for s in otlp.spans(run.export(paths["sampled"])) if s.activity == "graph"]
+        own, twins = ({g["gpu.graph.id"] for g in graphs if ("gpu.graph.twin" in g) == twin} for twin in (False, True))
+        run.expect(twins and twins <= own, f"{name}: twins ran as the graphs {twins}, and the program has {own}")
+
+    together(one, programs)
+
+
+@check("modes-sampled-graphs-times", alone=True)
+def twins_times(run: Run) -> None:
     program = run.compile("relaunches.cu", "-lcuda")
     for queue in 1, 10, 3000:
         recording, _ = run.record([program, queue], "--api=launches", "--graphs=sampled", name=f"queue-{queue}")
         (row,) = run.kernels(recording)
-        warnings = run.outcome(GPUSPAN, "kernels", recording).stderr
-        result = f"{recording.stem}: {row['occurrences']} kernels of {row['min_us']} to {row['max_us']} µs"
+        result = f"{recording.stem}: {row['timed_launches']} of {row['occurrences']} kernels, {row['avg_us']} µs each"
         run.note(result)
-        run.expect(2.5 < row["min_us"] <= row["max_us"] < 100, result)
-        is_whole = abs(row["estimated_occurrences"] / 300_000 - 1) < 0.3
-        run.expect(is_whole, f"{recording.stem}: {row['estimated_occurrences']} kernels are estimated, of 300000")
-        run.expect("untimed" not in warnings and "cannot be true" not in warnings, f"{recording.stem}: {warnings}")
+        run.expect(row["occurrences"] == 300_000 and 3 < (row["avg_us"] or 0) < 5, result)
+        run.equal(run.outcome(GPUSPAN, "kernels", recording).stderr, "", f"{recording.stem}: warnings")
 
 
 @contextlib.contextmanager
@@ -135,18 +153,23 @@ def on_demand_pytorch(run):
 
 @check("modes-origins-reconnect")
 def reconnect(run):
-    with attached(run, "torch", ["--graphs", "nodes"], python("replays.py")) as (_, capture):
-        capture(0)
-        rows = run.kernels(capture(1))
-    found = [(row["op"], row["tensor_core_evidence"]) for row in rows]
-    run.equal(found, [("captured", "machine_code")], "what the second collector knows")
+    def one(graphs: str) -> None:
+        with attached(run, graphs, ["--graphs", graphs], python("replays.py")) as (_, capture):
+            capture(0)
+            rows = run.kernels(capture(1))
+        found = [(row["op"], row["tensor_core_evidence"]) for row in rows]
+        run.equal(found, [("captured", "machine_code")], f"{graphs}: what the second collector knows")
+
+    together(one, ["nodes", "sampled"])
 
 
 @check("modes-origins-update")
 def update(run):
-    recording, _ = run.record([run.compile("updated.cu", "-ldl")])
-    ops = {int(re.search(r"\d", row["kernel"]).group()): row["op"] for row in run.kernels(recording)}
-    run.equal(ops, {1: "first", 2: "second"}, "ops")
+    program = run.compile("updated.cu", "-ldl")
+    for graphs in "nodes", "sampled":
+        recording, _ = run.record([program], f"--graphs={graphs}", name=graphs)
+        ops = {int(re.search(r"\d", row["kernel"]).group()): row["op"] for row in run.kernels(recording)}
+        run.equal(ops, {1: "first", 2: "second"}, f"{graphs}: ops")
 
 
 def no_preload(framework, run):

@@ -13,8 +13,9 @@ NODES = {"nodes": []}
 CONTINUOUS = {**NODES, "whole": ["--api=launches", "--graphs=whole"]}
 NO_SHIM = {"no-preload": ["--no-preload"]}
 SAMPLED = {"sampled": ["--mode=sampled", "--share=1"]}
+TWINS = {"sampled-graphs": ["--graphs=sampled", "--api=launches", "--share=1"]}
 OTHER_MODES = {
-    "sampled-graphs": ["--graphs=sampled", "--api=launches"],
+    **TWINS,
     **SAMPLED,
     "on_demand": ["--mode=on_demand"],
     "light": ["--mode=light"],

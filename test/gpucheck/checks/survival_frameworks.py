@@ -5,9 +5,9 @@ import os
 import sys
 
 import otlp
-from harness import PROGRAMS, ROOT, check, python, together
+from harness import PROGRAMS, ROOT, Run, check, python, together
 
-from checks.survival import CONTINUOUS, NODES, OTHER_MODES, SAMPLED, TRACE
+from checks.survival import CONTINUOUS, NODES, SAMPLED, TRACE, TWINS
 
 CUDA_12 = ROOT / "build/cuda-12"
 
@@ -32,7 +32,7 @@ def torchrun(run):
 
 def own_profiler(framework, run):
     env = {**TRACE, "PYTHONPATH": str(ROOT / "sdk/python")}
-    ways = {"whole": CONTINUOUS["whole"], "sampled-graphs": OTHER_MODES["sampled-graphs"], **SAMPLED}
+    ways = {"whole": CONTINUOUS["whole"], **TWINS, **SAMPLED}
     recording, got = run.survives(python("profiled.py", framework), ways, env=env)["whole"]
     run.equal(got.stdout.split()[:1], ["6"], "kernels that the profiler saw")
     spans = otlp.spans(run.export(recording))
@@ -45,8 +45,33 @@ def own_profiler(framework, run):
     run.expect(any("gpu.summary.untraced_ns" in s.attributes for s in spans), "the gap is not marked")
 
 
+def graphs_after_profiler(scene: str, output: str, is_whole: bool, run: Run) -> None:
+    """The output is worked out from the program, since JAX's profiler can crash its scene when that runs untraced."""
+    env = {**TRACE, "PYTHONPATH": str(ROOT / "sdk/python")}
+    ways = {"whole": CONTINUOUS["whole"], **TWINS}
+
+    def one(way: str) -> None:
+        recording, stdout = run.record(python("profiled_graphs.py", scene), *ways[way], name=way, env=env)
+        run.equal(stdout.split(), output.split(), f"{way}: the output")
+        spans = otlp.spans(run.export(recording))
+        for region, want in ("before", 5), ("after", 5 if is_whole else 0):
+            graphs = [w for s in spans if s.name == region for w in s.below("graph")]
+            run.equal(len(graphs), want, f"{way}: graphs traced whole {region} the profiler")
+
+    together(one, ways)
+
+
+# Each scene's output, and whether its graphs are traced whole afterwards.
+GRAPH_SCENES = {
+    "torch-replays": (f"3 3 {1024 * (1 + 30 + 5 + 2 * (3 + 250) + 5 + 4096)}", True),
+    "torch-captures": (f"3 3 {1024 * (1 + 30 + 5 + 2 * 3 + 3 * (2 * (1 + 250) + 5))}", False),
+    "jax-replays": (f"{1024 * (3**8 + (3**8 - 1) // 2)}", True),
+}
+
 for name in "torch", "jax":
     check(f"survival-profiler-{name}")(functools.partial(own_profiler, name))
+for name, expected in GRAPH_SCENES.items():
+    check(f"survival-profiler-{name}")(functools.partial(graphs_after_profiler, name, *expected))
 
 
 @check("survival-cuda-12-and-13")

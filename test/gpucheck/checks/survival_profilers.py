@@ -1,9 +1,9 @@
 """A program's own client of CUPTI gets what it gets untraced, and tracing goes on after it."""
 
-from harness import check, python, together
+from harness import Run, check, python, together
 
 from checks.identity import CUPTI_13_2, expect_reloaded
-from checks.survival import CONTINUOUS, NODES
+from checks.survival import CONTINUOUS, NODES, TWINS
 
 SESSIONS = {
     "with-others": "cuda with-others begin-v2 work end-v2",
@@ -39,6 +39,39 @@ def beside_graphs(run):
     for step in "begin-beside-launches", "begin-beside-a-blocked-launch":
         seen = client_session(run, program, step, f"cuda {step} end")
         run.equal(seen, {"10 kernels, 0 foreign buffers, 0 errors"}, f"{step}: what the profiler saw of a graph")
+
+
+# What the program does around a session, and whether its graphs can be traced whole after it.
+GRAPH_SESSIONS = {
+    "replayed": ("cuda graphs replays begin replay end", True),
+    "twice": ("cuda graphs begin replay end replays begin replay end", True),
+    "first": ("begin cuda work end rest graphs", True),
+    "updated": ("cuda graphs replay begin update replay end", True),
+    "changed": ("cuda graphs replay begin change-node replay end", True),
+    "captured": ("cuda graphs begin capture replay-added end replays replay-added", False),
+    "instantiated": ("cuda graphs begin instantiate end replays replay-added", False),
+    "destroyed": ("cuda graphs begin capture replay-added end replays destroy-added", True),
+    "threads": ("cuda graphs launchers replays begin replay end-quietly replays begin replay end-quietly", True),
+}
+BY_NODE_NOTICE = "while any graph exists that was made during the program's own profiler"
+
+
+@check("survival-profiler-beside-graphs-afterwards")
+def graphs_afterwards(run: Run) -> None:
+    """CUPTI crashes the program if it goes back to tracing graphs whole when that is not safe."""
+    program = run.compile("cupti_client.cu", "-lcuda", "-ldl")
+    ways = {"whole": CONTINUOUS["whole"], **TWINS}
+
+    def one(name: str) -> None:
+        steps, is_whole = GRAPH_SESSIONS[name]
+        runs = run.survives([program, CUPTI_13_2, *steps.split(), "replays", "last-graph"], ways, name=name)
+        for way, (recording, got) in runs.items():
+            late = [row for row in run.kernels(recording) if row["kernel"] == "late"]
+            run.equal(any(row["min_us"] for row in late), not is_whole, f"{name}, {way}: the last graph went by node")
+            run.expect(is_whole or BY_NODE_NOTICE in got.stderr, f"{name}, {way}: no notice in {got.stderr}")
+            run.expect("cannot be true" not in got.stderr, f"{name}, {way}: {got.stderr}")
+
+    together(one, GRAPH_SESSIONS)
 
 
 @check("survival-profiler-cpu-only")

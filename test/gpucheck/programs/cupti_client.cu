@@ -10,6 +10,7 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "spin_kernels.h"
 
@@ -88,11 +89,12 @@ void BeginV1() {
   Call("cuptiActivityEnable", kKernelActivity);
 }
 
-void End() {
+// Beside other threads' launches, the count of kernels differs from run to run.
+void End(bool counts_kernels = true) {
   Call("cuptiActivityFlushAll", 1);
   Call("cuptiUnsubscribe", subscriber);
   const std::scoped_lock lock(mutex);
-  printf("%d kernels, %d foreign buffers, %d errors\n", kernels, strangers, errors);
+  printf("%d kernels, %d foreign buffers, %d errors\n", counts_kernels ? kernels : 0, strangers, errors);
   kernels = 0;
 }
 
@@ -118,6 +120,78 @@ void BeginBesideLaunches(uint64_t blocked_for) {
   MUST(cuGraphLaunch(graph, stream));
 }
 
+// Made before any session. `late` is launched only by the last step, so its kernel shows how graphs are traced by then.
+CUfunction node;
+CUgraph source;
+CUgraphNode first_node;
+CUgraphExec early, late, added;
+std::vector<std::thread> launchers;
+std::atomic<bool> ending{false};
+
+CUgraph CaptureSource() {
+  CUgraph graph;
+  MUST(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+  Launch(node, 10);
+  MUST(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+void MakeGraphs() {
+  node = Kernel("node").function;
+  source = CaptureSource();
+  size_t count = 1;
+  MUST(cuGraphGetRootNodes(source, &first_node, &count));
+  MUST(cuGraphInstantiate(&early, source, 0));
+  late = Capture(Kernel("late").function, 1);
+}
+
+void Replay(CUgraphExec graph, int times) {
+  for (int i = 0; i < times; i++) {
+    MUST(cuGraphLaunch(graph, stream));
+    Synchronize();
+    usleep(5000);
+  }
+}
+
+void Update() {
+  const CUgraph graph = CaptureSource();
+  CUgraphExecUpdateResultInfo outcome;
+  MUST(cuGraphExecUpdate(early, graph, &outcome));
+  MUST(cuGraphDestroy(graph));
+}
+
+void ChangeNode() {
+  uint64_t nanoseconds = 4000;
+  void* arguments[] = {&nanoseconds};
+  const CUDA_KERNEL_NODE_PARAMS parameters{node, 2, 1, 1, 1, 1, 1, 0, arguments};
+  MUST(cuGraphExecKernelNodeSetParams(early, first_node, &parameters));
+  MUST(cuGraphNodeSetEnabled(early, first_node, 0));
+  MUST(cuGraphNodeSetEnabled(early, first_node, 1));
+}
+
+// Each has a graph and a stream of its own, and waits after every so many launches.
+void StartLaunchers() {
+  const CUfunction function = Kernel("beside").function;
+  for (const int queued : {1, 10, 100}) {
+    launchers.emplace_back([queued, graph = Capture(function, 10)] {
+      MUST(cuCtxSetCurrent(context));
+      CUstream own;
+      MUST(cuStreamCreate(&own, CU_STREAM_NON_BLOCKING));
+      while (!ending) {
+        for (int i = 0; i < queued; i++) MUST(cuGraphLaunch(graph, own));
+        MUST(cuStreamSynchronize(own));
+        usleep(1000);
+      }
+    });
+  }
+}
+
+void EndWithGraphs() {
+  Replay(late, 5);
+  ending = true;
+  for (std::thread& launcher : launchers) launcher.join();
+}
+
 int main(int count, char** words) {
   cupti = dlopen(words[1], RTLD_NOW);
   const std::map<std::string, std::function<void()>> steps = {
@@ -132,6 +206,18 @@ int main(int count, char** words) {
       {"begin-beside-a-blocked-launch", [] { BeginBesideLaunches(2'000'000'000); }},
       {"end", [] { Synchronize(), Call("cuptiActivityDisable", kKernelActivity), End(); }},
       {"work", [] { Launch(Kernel("inside").function, 7), Synchronize(); }},
+      {"end-quietly", [] { Synchronize(), Call("cuptiActivityDisable", kKernelActivity), End(false); }},
+      {"graphs", MakeGraphs},
+      {"replay", [] { Replay(early, 1); }},
+      {"replays", [] { Replay(early, 300); }},
+      {"update", Update},
+      {"change-node", ChangeNode},
+      {"capture", [] { added = Capture(node, 10); }},
+      {"instantiate", [] { MUST(cuGraphInstantiate(&added, source, 0)); }},
+      {"replay-added", [] { Replay(added, 1); }},
+      {"destroy-added", [] { MUST(cuGraphExecDestroy(added)); }},
+      {"launchers", StartLaunchers},
+      {"last-graph", EndWithGraphs},
       {"rest", [] { sleep(1); }},
   };
   for (int i = 2; i < count; i++) steps.at(words[i])();
