@@ -132,3 +132,6 @@ def flushes(run):
 
     run.note(f"records that came too late: {together(one, range(6))}")
     run.note(f"the same, of launches and their kernels: {[one(number, questions=0) for number in (6, 7)]}")
+
+    recording, launched = run.record([program, 2, 0], *SAMPLED["sampled"], name="sampled")
+    run.equal([row["occurrences"] for row in run.kernels(recording)], [int(launched)], "launches, sampled")

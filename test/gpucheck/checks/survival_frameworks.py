@@ -26,8 +26,9 @@ def workers(run):
 @check("survival-torchrun")
 def torchrun(run):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    runs = run.survives([*launcher, "--nproc-per-node=2", PROGRAMS / "all_reduce.py"], NODES)
-    run.equal(occurrences(run, runs["nodes"][0], "AllReduce"), 2 * (5 + 3), "collectives")
+    runs = run.survives([*launcher, "--nproc-per-node=2", PROGRAMS / "all_reduce.py"], {**NODES, **SAMPLED})
+    for way, (recording, _) in runs.items():
+        run.equal(occurrences(run, recording, "AllReduce"), 2 * (5 + 3), f"collectives, {way}")
 
 
 def own_profiler(framework, run):

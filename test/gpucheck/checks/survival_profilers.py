@@ -3,7 +3,7 @@
 from harness import Run, check, python, together
 
 from checks.identity import CUPTI_13_2, expect_reloaded
-from checks.survival import CONTINUOUS, NODES, TWINS
+from checks.survival import CONTINUOUS, NODES, SAMPLED, TWINS
 
 SESSIONS = {
     "with-others": "cuda with-others begin-v2 work end-v2",
@@ -16,7 +16,9 @@ SESSIONS = {
 
 def client_session(run, program, name, steps):
     """Returns what the program's profiler saw."""
-    runs = run.survives([program, CUPTI_13_2, *steps.split()], CONTINUOUS, name=name)
+    runs = run.survives([program, CUPTI_13_2, *steps.split()], {**CONTINUOUS, **SAMPLED}, name=name)
+    counts = [row["occurrences"] for row in run.kernels(runs.pop("sampled")[0]) if row["kernel"] == "after"]
+    run.equal(counts, [10], f"{name}, sampled: kernels afterwards")
     for way, (recording, got) in runs.items():
         after = [row for row in run.kernels(recording) if row["kernel"] == "after"]
         found = [(row["occurrences"], row["built_for"] is not None, 2 < row["min_us"] < 10) for row in after]
@@ -79,9 +81,11 @@ def cpu_only(run):
     library = run.compile("reloads.cu", "-lcuda", "-shared", "-Xcompiler", "-fPIC")
 
     def profile(when):
-        recording, _ = run.survives(python("cpu_profiled.py", when, library), NODES, name=when)["nodes"]
-        rows = run.kernels(recording, "--by", "kernel")
-        run.equal([row["occurrences"] for row in rows if "sin_kernel" in row["kernel"]], [10], f"{when}: kernels")
-        expect_reloaded(run, rows, when)
+        runs = run.survives(python("cpu_profiled.py", when, library), {**NODES, **SAMPLED}, name=when)
+        rows = {way: run.kernels(recording, "--by", "kernel") for way, (recording, _) in runs.items()}
+        for way in rows:
+            counts = [row["occurrences"] for row in rows[way] if "sin_kernel" in row["kernel"]]
+            run.equal(counts, [10], f"{when}, {way}: kernels")
+        expect_reloaded(run, rows["nodes"], when)
 
     together(profile, ["first", "later"])
