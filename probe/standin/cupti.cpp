@@ -3,11 +3,13 @@
 //   STANDIN_CUPTI_VERSION   what cuptiGetVersion says; 130001 unless set
 //   STANDIN_CUPTI_REFUSES   if set, no activity can be enabled
 //   STANDIN_CUPTI_STALLS    if set, the first record that finds a buffer waits until a flush has completed that buffer
+//   STANDIN_CUPTI_SLOW      if set, it takes 150 ms to give a node's id, which keeps the probe's callback running
 //   STANDIN_CUPTI_DROPS     if set, it drops each memset's record, and counts it
 //
 // From version 130000 on, a kernel's record has the first name that its function's handle ever had.
 // Any call but a look-up attaches it. It aborts where the real one crashes or deadlocks: in a forked child, when it
 // changes during another thread's launch of a graph, and when version 130000 disables kernels.
+// It aborts if a callback returns after another subscriber has taken the place of its own.
 // It aborts on a whole graph while copies between GPUs are asked for by their own kind, where XLA's graphs fault.
 // It also aborts if a kind of call is disabled after single functions of it were, which can spoil correlation ids,
 // and if a buffer that was promised to be zeroed is not.
@@ -128,6 +130,7 @@ class Cupti final : public Tool {
   std::atomic<size_t> dropped{0};
   std::atomic<cupti::Callback> subscriber{nullptr};
   std::atomic<void*> user{nullptr};
+  std::atomic<int> subscriptions{0};
   // Each lasts until CUPTI is finalised.
   std::atomic<bool> had_lone_subscriber{false};
   std::atomic<RequestBufferV2> request_v2{nullptr};
@@ -137,7 +140,10 @@ class Cupti final : public Tool {
  private:
   void Notify(Domain domain, uint32_t id, const void* data) {
     const cupti::Callback callback = subscriber;
-    if (callback != nullptr && Callbacks(domain).Has(id)) callback(user, domain, id, data);
+    if (callback == nullptr || !Callbacks(domain).Has(id)) return;
+    const int its_subscription = subscriptions;
+    callback(user, domain, id, data);
+    if (subscriber != nullptr && subscriptions != its_subscription) abort();
   }
 
   void Report(const Call& call, uint32_t site) {
@@ -260,6 +266,7 @@ Result SwitchCall(Domain domain, uint32_t id, uint8_t on) {
 Result Subscribe(cupti::Subscriber* subscriber, cupti::Callback callback, void* user, bool allows_others) {
   if (State().subscriber != nullptr || (allows_others && State().had_lone_subscriber)) return kMultipleSubscribers;
   if (!allows_others) State().had_lone_subscriber = true;
+  State().subscriptions++;
   State().user = user;
   State().subscriber = callback;
   *subscriber = &State();
@@ -300,6 +307,8 @@ Result cuptiGetGraphId(const uint64_t* graph, uint32_t* id) {
 Result cuptiGetGraphExecId(const uint64_t* graph, uint32_t* id) { return cuptiGetGraphId(graph, id); }
 
 Result cuptiGetGraphNodeId(void* node, uint64_t* id) {
+  static const bool is_slow = getenv("STANDIN_CUPTI_SLOW") != nullptr;
+  if (is_slow) usleep(150'000);
   *id = *static_cast<uint64_t*>(node);
   return 0;
 }

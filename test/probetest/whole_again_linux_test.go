@@ -140,3 +140,10 @@ func TestWithoutTheShimGraphsStayByNodeAfterAProfiler(t *testing.T) {
 	p.succeed()
 	equal(t, "the setting", c.finished(1)[0].property(activity.Setting, "graphs"), "nodes")
 }
+
+// The stand-in aborts, as CUPTI crashes, if the profiler subscribes before that callback has returned.
+func TestAProfilerWaitsForTheProbesCallbackOnAnotherThread(t *testing.T) {
+	script := "init thread [ capture launch:a ] sleep:50 profile:torch join profile-end"
+	s := newRig(t, plain).trace(script, shim, "GPUSPAN_GRAPHS=nodes", "STANDIN_CUPTI_SLOW=1")
+	contains(t, "output", s.stdout, ", 0 errors")
+}

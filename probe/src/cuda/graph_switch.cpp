@@ -51,10 +51,12 @@ void GraphSwitch::Enter(ThreadLog* log) {
   }
   std::atomic<Place>& place = log->graph_user().place;
   for (place = Place::kInside; gate_ != Gate::kOpen; place = Place::kInside) {
+    held_calls_++;
     place = Place::kOutside;
     for (const uint64_t deadline = Now() + kLongestWait; gate_ != Gate::kOpen; Sleep(kNap)) {
       if (Now() > deadline) MoveGate(Gate::kHolding, Gate::kOpen);
     }
+    held_calls_--;
   }
 }
 
@@ -77,6 +79,14 @@ bool GraphSwitch::HoldCallsBack(uint32_t waiting_thread) {
   return true;
 }
 
+// The calls were held inside a callback, whose subscription must last until they have left it. Subscription::Release
+// says why.
+void GraphSwitch::LetCallsGo() {
+  gate_ = Gate::kOpen;
+  for (const uint64_t deadline = Now() + kLongestWait; held_calls_ != 0 && Now() < deadline;) Sleep(kNap);
+  Sleep(kMillisecond);
+}
+
 bool GraphSwitch::TurnOn() {
   on_ = cupti_.ActivityEnable(cupti::Kind::kGraph) == cupti::kSuccess;
   may_return_ = on_;
@@ -94,8 +104,7 @@ bool GraphSwitch::TurnOff(uint32_t waiting_thread) {
         on_ = false;
       }
     }
-    gate_ = Gate::kOpen;
-    if (on()) Sleep(kMillisecond);
+    LetCallsGo();
   }
   return !on();
 }
@@ -104,8 +113,11 @@ GraphSwitch::Obstacle GraphSwitch::TurnBackOn(const std::function<void()>& flush
   if (!may_return_) return Obstacle::kNever;
   if (census_.KnowsOfLiveGraphs()) return Obstacle::kNewGraphs;
   if (!counts() || AnyThreadIs(Place::kUnknown)) return Obstacle::kUnseenCalls;
+  // The subscription may be the host's.
+  if (!host::subscriber.Take()) return Obstacle::kUnseenCalls;
   const Obstacle obstacle = HoldCallsBack(0) ? TurnOnWhileHolding(flush) : Obstacle::kBusy;
-  gate_ = Gate::kOpen;
+  LetCallsGo();
+  host::subscriber.Release();
   return obstacle;
 }
 

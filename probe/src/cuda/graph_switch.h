@@ -70,11 +70,13 @@ class GraphSwitch {
 
   bool MoveGate(Gate from, Gate to) { return gate_.compare_exchange_strong(from, to); }
   bool HoldCallsBack(uint32_t waiting_thread);
+  void LetCallsGo();
   Obstacle TurnOnWhileHolding(const std::function<void()>& flush);
 
   const cupti::Functions& cupti_;
   GraphCensus census_;
   std::atomic<Gate> gate_{Gate::kOpen};
+  std::atomic<int> held_calls_{0};
   std::atomic<bool> on_{false}, counts_{false};
   std::atomic<bool> has_missed_a_thread_{false};  // one that had no log
   std::atomic<uint64_t> host_changes_{kOwnSubscription};

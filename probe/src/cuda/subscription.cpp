@@ -26,6 +26,8 @@ constexpr uint32_t kNodeCallbacks[] = {cupti::kGraphNodeCreated, cupti::kGraphNo
 // A correlation id that is further behind than this has started again, or wrapped round.
 constexpr uint32_t kMostOvertaking = 1 << 10;
 
+constexpr uint64_t kLongestCallback = kSecond;
+
 // The shim passes no pointer with the host's callbacks.
 std::atomic<Subscription*> sharing{nullptr};
 
@@ -111,9 +113,17 @@ void Subscription::WatchLaunchesIfNeeded() {
   }
 }
 
+// CUPTI frees a subscriber at once, even while another thread runs its callback. When that callback returns, CUPTI 13.2
+// looks for the next subscriber in the freed memory, unless there is none at all. So nobody may subscribe before then.
 void Subscription::Release() {
   driven_.graphs.StopCounting();
   cupti_.Unsubscribe(subscriber_);
+  // The first and last instructions of a callback are not counted, so the count must stay at 0 for a while.
+  const uint64_t deadline = Now() + kLongestCallback;
+  for (int quiet_looks = 0; quiet_looks < 3 && Now() < deadline;) {
+    Sleep(kMillisecond);
+    quiet_looks = running_callbacks_ == 0 ? quiet_looks + 1 : 0;
+  }
 }
 
 // Only driver functions: a runtime call shares its correlation id with the driver call that does its work.
@@ -169,6 +179,7 @@ void Subscription::Dispatch(void* self, Domain domain, uint32_t id, const void* 
   if (!ProbeIsLive()) return;
   const int application_errno = errno;
   auto& subscription = *static_cast<Subscription*>(self);
+  subscription.running_callbacks_++;
   try {
     if (domain == Domain::kResource) {
       subscription.OnResource(id, *static_cast<const cupti::ResourceData*>(data));
@@ -179,6 +190,7 @@ void Subscription::Dispatch(void* self, Domain domain, uint32_t id, const void* 
     subscription.driven_.profiler.Abandon();
   }
   errno = application_errno;
+  subscription.running_callbacks_--;
 }
 
 // The host may have turned on the callbacks of other domains.

@@ -32,6 +32,8 @@ class Subscription {
 
   // `from_start` is whether CUDA is initialising, so that no call is under way.
   cupti::Result Take(const Settings& settings, bool from_start);
+
+  // When it returns, another client may subscribe.
   void Release();
 
   // Turns on, in the host's subscription, the callbacks that read no counters. The shim passes them on.
@@ -80,6 +82,7 @@ class Subscription {
   cupti::Subscriber subscriber_ = nullptr;
   std::atomic<bool> by_node_{false}, profiles_{false}, switches_{false}, finalizes_{false}, nests_{false};
   std::atomic<bool> watches_launches_{false}, takes_sites_{false}, takes_census_{false}, has_twins_{false};
+  std::atomic<int> running_callbacks_{0};
   Watched watched_;
   std::atomic<pthread_t> asking_{0};
   std::atomic<uint32_t> latest_graph_launch_{0};
