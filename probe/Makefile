@@ -72,7 +72,7 @@ $(SHIM): $(SHIM_SOURCES) $(wildcard shim/*.h)
 	$(CC) $(SHIM_FLAGS) $(CFLAGS) -O2 -foptimize-sibling-calls -fPIC -fvisibility=hidden $(LDFLAGS) $(SHARED) \
 	  $(SHIM_SOURCES) -ldl -o $@
 
-standin: all $(addprefix $(STANDIN)/,libcuda.so.1 libcupti.so.13 libcupti-old.so play profiler.so limiter.so cubin_test)
+standin: all $(addprefix $(STANDIN)/,libcuda.so.1 libcupti.so.13 libcupti-old.so play profiler.so limiter.so nsight.so cubin_test)
 
 $(STANDIN)/libcuda.so.1: $(call objects,$(wildcard standin/cuda*.cpp))
 	@mkdir -p $(@D)
@@ -90,6 +90,9 @@ $(STANDIN)/profiler.so: $(call objects,standin/profiler.cpp) $(STANDIN)/libcupti
 
 $(STANDIN)/limiter.so: $(call objects,standin/limiter.cpp)
 	$(CXX) $(CXXFLAGS) $(SHARED) $^ -ldl -o $@
+
+$(STANDIN)/nsight.so: $(call objects,standin/nsight.cpp)
+	$(CXX) $(CXXFLAGS) $(SHARED) $^ -o $@
 
 $(STANDIN)/play: $(call objects,$(wildcard standin/play*.cpp)) $(STANDIN)/libcuda.so.1
 	$(CXX) $(CXXFLAGS) -pthread -rdynamic -Wl,-rpath,'$$ORIGIN' $^ -ldl -o $@

@@ -26,6 +26,12 @@ func NsightCompute(command []string, getenv func(string) string) (warning string
 	return ""
 }
 
+// runsBesideNsightSystems says whether the shim starts the probe, in a program that the driver loads that tool into.
+func runsBesideNsightSystems(getenv func(string) string) bool {
+	mode := getenv("GPUSPAN_MODE")
+	return getenv("NSYS_PROFILING_SESSION_ID") != "" && (mode == "light" || mode == "sampled")
+}
+
 // Variables returns what attaches the probe to a program whose environment
 // getenv reads, keeping what is there. Warnings say what had to be left out.
 func (p Probe) Variables(getenv func(string) string, preload bool) (variables []Variable, warnings []string) {
@@ -35,7 +41,9 @@ func (p Probe) Variables(getenv func(string) string, preload bool) (variables []
 	// These hold one library each, so keeping another tool's means leaving ours out.
 	for _, name := range []string{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"} {
 		if other := getenv(name); other != "" && filepath.Base(other) != libraryName {
-			warn("%s is already set to %s, so gpuspan stays out of its way; unset it to trace this program", name, other)
+			if !runsBesideNsightSystems(getenv) {
+				warn("%s is already set to %s, so gpuspan stays out of its way; unset it to trace this program", name, other)
+			}
 			set(name, other)
 		} else {
 			set(name, p.Library)

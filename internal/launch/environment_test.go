@@ -70,3 +70,13 @@ func TestFindNamesTheFix(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Probe{Library: filepath.Join(lib, libraryName), Python: filepath.Join(lib, "python/gpuspan/_boot")}, probe)
 }
+
+func TestOnlyTheModesWithCuptiMakeWayForNsightSystems(t *testing.T) {
+	const tool = "/opt/nsys/libToolsInjection64.so"
+	for mode, warned := range map[string]bool{"": true, "continuous": true, "light": false, "sampled": false} {
+		environment := map[string]string{"NSYS_PROFILING_SESSION_ID": "1", "CUDA_INJECTION64_PATH": tool, "GPUSPAN_MODE": mode}
+		set, warnings := attach(installed, environment, true)
+		assert.Equal(t, tool, set["CUDA_INJECTION64_PATH"], mode)
+		assert.Equal(t, warned, len(warnings) > 0, mode)
+	}
+}

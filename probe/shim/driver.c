@@ -71,10 +71,13 @@ static void* wrap(const struct gpuspan_driver_function* function, void* code, in
   return (void*)wrappers[slot];
 }
 
-bool starts_without_cupti(void) {
+static bool is_in_mode(const char* wanted) {
   const char* mode = getenv("GPUSPAN_MODE");
-  return mode != NULL && (strcmp(mode, "light") == 0 || strcmp(mode, "sampled") == 0 || strcmp(mode, "on_demand") == 0);
+  return mode != NULL && strcmp(mode, wanted) == 0;
 }
+
+bool never_uses_cupti(void) { return is_in_mode("light") || is_in_mode("sampled"); }
+bool starts_without_cupti(void) { return never_uses_cupti() || is_in_mode("on_demand"); }
 
 static int is_wanted(void) { return !LOAD(gpuspan_shim_driver_v2.declined) && gpuspan_environment_wants_wrappers(); }
 

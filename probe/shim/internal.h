@@ -23,15 +23,17 @@ void* plain_dlsym(void* library, const char* name);
 /* Whether a function is the shim's own. */
 bool is_ours(void* function);
 
-/* What dlsym gives in place of a function of the driver or of CUPTI, or null. `next` is the dlsym that would answer
- * without the shim. */
+/* What dlsym gives in place of a function of the driver, of CUPTI or of Nsight Systems, or null. `next` is the dlsym
+ * that would answer without the shim. */
 void* driver_wrapper(dlsym_function next, void* library, const char* name);
 void* cupti_wrapper(dlsym_function next, void* library, const char* name);
+void* nsight_wrapper(dlsym_function next, void* library, const char* name);
 
 /* Whether a look-up would find a function of CUPTI only because the shim exports a wrapper of that name. */
 bool is_missing_from_cupti(void* library, const char* name);
 
-/* Whether GPUSPAN_MODE names one of the modes that leave CUPTI alone. */
+/* Whether GPUSPAN_MODE names one of the modes that leave CUPTI alone: for good, or at least at first. */
+bool never_uses_cupti(void);
 bool starts_without_cupti(void);
 
 #endif

@@ -1,10 +1,7 @@
-/* The preload shim. It is in every child of a traced program, so it starts nothing and loads nothing. */
+/* The preload shim. It is in every child of a traced program, so by itself it starts nothing and loads nothing. */
 #include "shim.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,7 +31,8 @@ __attribute__((noinline)) static dlsym_function find_dlsym(dlsym_function* found
 
 __attribute__((noinline)) static void* find_wrapper(dlsym_function next, void* library, const char* name) {
   void* wrapper = cupti_wrapper(next, library, name);
-  return wrapper != NULL ? wrapper : driver_wrapper(next, library, name);
+  if (wrapper == NULL) wrapper = driver_wrapper(next, library, name);
+  return wrapper != NULL ? wrapper : nsight_wrapper(next, library, name);
 }
 
 /* Fails as the look-up would with no shim, which also sets dlerror. */
@@ -67,19 +65,6 @@ static void* redirected_dlsym(void* library, const char* name) {
 /* AddressSanitizer starts no program in which another library comes before its own. The shim hides nothing that it
  * needs. ASAN_OPTIONS adds to these options, and a program's own function of this name replaces them. */
 EXPORT const char* __asan_default_options(void) { return "verify_asan_link_order=0"; }
-
-/* Nsight Compute refuses to start while the driver would load another tool. So the probe leaves it and its programs. */
-__attribute__((constructor)) static void make_way_for_nsight_compute(void) {
-  static const char* const launchers[] = {"ncu", "ncu-ui", "ncu-ui.bin", "nv-nsight-cu-cli"};
-  static const char* const variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
-  for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-    if (strcmp(program_invocation_short_name, launchers[i]) != 0) continue;
-    for (size_t j = 0; j < sizeof variables / sizeof *variables; j++) {
-      const char* path = getenv(variables[j]);
-      if (path != NULL && strcmp(basename(path), "libgpuspan.so") == 0) unsetenv(variables[j]);
-    }
-  }
-}
 
 static void (*next_exit)(int);
 

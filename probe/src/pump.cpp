@@ -30,6 +30,8 @@ constexpr const char* kNoSdk =
     "Python runs without gpuspan's SDK, so GPU work gets no span, step or op; -I, -E, -S or a changed PYTHONPATH "
     "keeps it from loading, and gpuspan.instrument() loads it";
 
+constexpr const char* kBesideNsight = "GPU work has no span, region or range while Nsight Systems runs the program";
+
 constexpr const char* kUnknownPython =
     "calls have no Python stacks, which need CPython 3.9 to 3.14 with the GIL; turn stacks off to silence this";
 
@@ -46,6 +48,7 @@ std::string Pump::Start() {
   if (const char* tool = Nsight(settings_)) {
     return std::string(tool) + " is profiling this program, and CUPTI serves one tool";
   }
+  if (IsUnderNsightSystems()) notices_.Add(kBesideNsight);
   if (std::string problem = libraries_.LoadDriver(); !problem.empty()) return problem;
   if (link_.Connect() && !settings_.Complete()) settings_.Accept(link_.ReadOffer(Now() + kOfferTime));
   facts_.Read(&libraries_);
@@ -141,7 +144,7 @@ void Pump::ReadEvents() {
 
 void Pump::Mark(bool final) {
   const uint64_t complete = source_->Flush(final);
-  if (python::SdkIsMissing()) notices_.Add(kNoSdk);
+  if (python::SdkIsMissing() && !IsUnderNsightSystems()) notices_.Add(kNoSdk);
   if (sites::InterpreterIsUnknown()) notices_.Add(kUnknownPython);
   notices_.WriteNew(encoder_);
   encoder_.Dropped(Drop::kTooFast, ThreadLog::TakeDropped());

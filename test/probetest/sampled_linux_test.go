@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -250,10 +251,25 @@ func TestSampledAddsNoKernelsWhileTheProgramsProfilerRuns(t *testing.T) {
 	contains(t, "notices", s.notices(), "another profiler")
 }
 
+// nsightSystems gives the variables with which that tool starts a program. It takes the probe's own.
+func (r rig) nsightSystems() []string {
+	tool := filepath.Join(r.build.folder(), "nsight.so")
+	return []string{"NSYS_PROFILING_SESSION_ID=1", "CUDA_INJECTION64_PATH=" + tool, "NVTX_INJECTION64_PATH=" + tool}
+}
+
 func TestSampledOnlyCountsBesideNsightSystems(t *testing.T) {
-	s, use := newRig(t, plain).sample("on:0 run:5:2 await", "NSYS_PROFILING_SESSION_ID=1")
+	r := newRig(t, plain)
+	s := r.trace("on:0 run:5:2 await probe-use", append(r.nsightSystems(), sampled, everyLaunch, shim)...)
+	contains(t, "output", s.stdout, "nsight: started", "gates 0 ")
 	equal(t, "kernels", s.kernelRows(t), map[string]kernelRow{"spin_2_0": {5, 0}})
-	equal(t, "gates", use.gates, 0)
+	contains(t, "notices", s.notices(), "while Nsight Systems runs the program")
+}
+
+func TestNoOtherModeStartsBesideNsightSystems(t *testing.T) {
+	r := newRig(t, plain)
+	stdout, stderr, status := r.start("launch:a sync inspect", append(r.nsightSystems(), shim)...).end()
+	equal(t, "status and stderr", []any{status, stderr}, []any{0, ""})
+	contains(t, "output", stdout, "nsight: started", "cupti absent")
 }
 
 func TestSampledReadsTheMachineCodeOfACubinThatTheProgramLoads(t *testing.T) {

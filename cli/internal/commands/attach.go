@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -89,7 +90,13 @@ func attachment(cmd *cobra.Command, defaults map[string]string) ([]launch.Variab
 	if err != nil {
 		return nil, err
 	}
-	variables, warnings := probe.Variables(os.Getenv, cmd.Flag("no-preload").Value.String() != "true")
+	getenv := func(name string) string {
+		if i := slices.IndexFunc(settings, func(v launch.Variable) bool { return v.Name == name }); i >= 0 {
+			return settings[i].Value
+		}
+		return os.Getenv(name)
+	}
+	variables, warnings := probe.Variables(getenv, cmd.Flag("no-preload").Value.String() != "true")
 	warn(cmd, warnings...)
 	return append(variables, settings...), nil
 }
