@@ -17,10 +17,6 @@ constexpr size_t kMaxGraphs = 1 << 16;
 // A graph gets a twin after so many launches with no change.
 constexpr uint64_t kOften = 8;
 
-// CUPTI makes a twin's launch take twice as long as its graph's, so the early gaps there grow 16-fold and not 2-fold.
-constexpr uint32_t kPaceUnderCupti = 4;
-constexpr uint32_t kSettled = 32;  // launches of a twin, after which its gaps grow no more
-
 // A graph that is updated all the time is not cloned each time.
 constexpr uint32_t kFreeUpdates = 2;
 
@@ -216,7 +212,7 @@ uint32_t Graphs::TwinWeight(Graph& graph, const LaunchLog& log) {
   if (graph.twin.executable == nullptr) return 0;
   if (log.detailed) return 1;
   if (--graph.countdown != 0) return 0;
-  graph.countdown = schedule_.TwinGap(std::min(graph.twin_launches, kSettled) * (under_cupti_ ? kPaceUnderCupti : 1));
+  graph.countdown = schedule_.TwinGap(graph.twin_launches);
   return std::exchange(graph.gap, graph.countdown);
 }
 

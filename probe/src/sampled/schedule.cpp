@@ -12,13 +12,14 @@ constexpr double kLaunchesPerOdds = 4;
 constexpr double kNanosecondsPerLaunch = 10'000;
 constexpr double kExtraNanosecondsPerOdds = 100'000;
 
+constexpr uint32_t kMaxDoublings = 30;
 constexpr uint64_t kExtrasAtOnce = 2000;
 constexpr double kMaxOdds = 1e6;
 
 double OddsAgainst(double share) { return std::min((1 - share) / share, kMaxOdds); }
 
-// A new shape or twin is timed at gaps that double.
-double EarlyGap(uint32_t earlier) { return 1U << std::min(earlier, 30U); }
+// A new shape is timed at gaps that double.
+double EarlyGap(uint32_t earlier) { return 1U << std::min(earlier, kMaxDoublings); }
 
 }  // namespace
 
@@ -59,7 +60,12 @@ uint32_t Schedule::Restart(Shape& shape) {
   return affordable || earlier > 0 ? weight : 0;
 }
 
-uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyGap(earlier), period_)); }
+// One launch of a twin times all its kernels, and many graphs are short-lived. So its early gaps grow 16-fold.
+uint32_t Schedule::TwinGap(uint32_t earlier) {
+  constexpr uint32_t kDoublings = 4;
+  const uint32_t steps = std::min(earlier, kMaxDoublings);
+  return Draw(std::min(EarlyGap(kDoublings * steps), period_));
+}
 
 void Schedule::Observe(Shape& shape, uint64_t duration) {
   const uint64_t typical = shape.typical.load(std::memory_order_relaxed);
