@@ -99,7 +99,7 @@ func TestTheTwoModesAgreeOnTheSameProgram(t *testing.T) {
 		after += asNumber(t, row["after_total_us"])
 	}
 	require.NotEmpty(t, rows)
-	assert.InEpsilon(t, before, after, 0.08)
+	assert.InEpsilon(t, before, after, 0.05)
 	for _, row := range rows {
 		assert.Less(t, math.Abs(asNumber(t, row["before_total_us"])/before-asNumber(t, row["after_total_us"])/after), 0.015, row["kernel"])
 	}

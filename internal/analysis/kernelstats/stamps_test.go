@@ -114,7 +114,7 @@ func TestTheModeSampledAgreesWithCUPTIOnARealGPU(t *testing.T) {
 
 	ours, theirs := kernelstats.Sum(sampled), kernelstats.Sum(cupti)
 	assert.InDelta(t, int64(theirs.Total), int64(ours.Total), float64(ours.ErrorBound().Value))
-	assert.InEpsilon(t, int64(theirs.Total), int64(ours.Total), 0.08)
+	assert.InEpsilon(t, int64(theirs.Total), int64(ours.Total), 0.05)
 	shares := map[string]float64{}
 	for _, r := range cupti {
 		shares[r.Kernel.Value] += float64(r.Total) / float64(theirs.Total)
