@@ -44,6 +44,25 @@ def facts(kernel):
     return {key: value for key, value in kernel.attributes.items() if key.startswith(("gpu.kernel.", "hw."))}
 
 
+def crash_and_return(run, node, program):
+    """A collector freezes and dies, and the program ends under the next one, whose counts must add up."""
+    with node.collector() as process:
+        wait_for(lambda: node.counts()["made"], "the probe connect")
+        program.step(2)
+        process.send_signal(signal.SIGSTOP)
+        program.step(20000)
+        process.kill()
+    program.step(3)  # absent again
+    node.batches.clear()
+    with node.collector():
+        wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
+        program.step(4)
+        program.finish()
+        wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
+        counts = node.counts()
+    run.equal(counts["received"] + restarts.dropped(counts).total(), counts["made"], "the last collector's counts")
+
+
 @check("survival-collector")
 def collector(run):
     with restarts.node(run) as node, stepping(run, [*node.attach, "--graphs=nodes"], [build(run), "steps"]) as program:
@@ -51,22 +70,8 @@ def collector(run):
         with node.collector():  # late, and then stopped in good order
             wait_for(lambda: node.counts()["received"], "the first step")
         known = [facts(s) for s in node.spans() if s.activity == "kernel"]
-        with node.collector() as process:
-            wait_for(lambda: node.counts()["made"], "the probe connect")
-            program.step(2)
-            process.send_signal(signal.SIGSTOP)
-            program.step(20000)
-            process.kill()
-        program.step(3)  # absent again
-        node.batches.clear()
-        with node.collector():
-            wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
-            program.step(4)
-            program.finish()
-            wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
-            counts = node.counts()
+        crash_and_return(run, node, program)
 
-    run.equal(counts["received"] + restarts.dropped(counts).total(), counts["made"], "the last collector's counts")
     scenes = Counter(k["gpu.kernel.name"].split("<")[1][0] for k in known)
     run.equal(scenes, {"7": 1, "8": 2}, "kernels that a late collector got")
     spans = node.spans()
@@ -80,29 +85,15 @@ def collector(run):
 
 @check("survival-collector-sampled")
 def collector_of_sampled(run):
-    """Every launch is timed meanwhile, and the graph has a twin."""
+    """Every launch is timed meanwhile."""
     with (
         restarts.node(run) as node,
         stepping(run, [*node.attach, *SAMPLED["sampled"]], [build(run), "steps"]) as program,
     ):
         for _ in range(10):
             program.step(1)  # absent
-        with node.collector() as process:
-            wait_for(lambda: node.counts()["made"], "the probe connect")
-            program.step(2)
-            process.send_signal(signal.SIGSTOP)
-            program.step(20000)
-            process.kill()
-        program.step(3)  # absent again
-        node.batches.clear()
-        with node.collector():
-            wait_for(lambda: node.counts()["collector_lost"], "the crash counted")
-            program.step(4)
-            program.finish()
-            wait_for(lambda: not node.counts()["connections"], "the probe's stream end")
-            counts = node.counts()
+        crash_and_return(run, node, program)
 
-    run.equal(counts["received"] + restarts.dropped(counts).total(), counts["made"], "the last collector's counts")
     marks = {key for span in node.spans() for key in span.attributes}
     run.expect("gpu.summary.dropped.collector_lost" in marks, "no summary shows the crash")
 
