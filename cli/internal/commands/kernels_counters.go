@@ -3,7 +3,6 @@ package commands
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gpuspan/gpuspan/internal/activity"
 	"github.com/gpuspan/gpuspan/internal/analysis/kernelstats"
@@ -25,7 +24,7 @@ func withCounterColumns(columns []terminal.Column, rows []kernelstats.Row) []ter
 			show = showPercent
 		}
 		cells := cellsOf(rows, func(r *kernelstats.Row) string { return showMaybe(r.Counter(c), show) })
-		if slices.ContainsFunc(cells, func(cell string) bool { return cell != unknownCell }) {
+		if anyKnown(cells) {
 			counters = append(counters, terminal.Column{Heading: counterHeadings[c], Optional: counterOptional[c], Cells: cells})
 		}
 	}

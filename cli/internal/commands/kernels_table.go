@@ -97,7 +97,7 @@ func nameColumns(by kernelstats.By, kernels, ops []string) (columns []terminal.C
 	if by != kernelstats.ByOp {
 		columns = append(columns, terminal.Column{Heading: "KERNEL", Name: true, Cells: kernels})
 	}
-	if by == kernelstats.ByOp || slices.ContainsFunc(ops, func(op string) bool { return op != unknownCell }) {
+	if by == kernelstats.ByOp || anyKnown(ops) {
 		columns = append(columns, terminal.Column{Heading: "OP", Name: true, Cells: ops})
 	}
 	return columns
@@ -156,6 +156,11 @@ func showMaybe[T comparable](m kernelstats.Maybe[T], show func(T) string) string
 }
 
 func showNumber(n int64) string { return strconv.FormatInt(n, 10) }
+
+// anyKnown reports whether some cell of a column holds a value.
+func anyKnown(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return cell != unknownCell })
+}
 
 func showDuration(d measure.Duration) string { return terminal.Duration(int64(d)) }
 

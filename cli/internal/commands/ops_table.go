@@ -25,7 +25,7 @@ func opsTable(all []ops.Row, limit, width int) string {
 	var columns []terminal.Column
 	add := func(column terminal.Column, cell func(*ops.Row) string) {
 		column.Cells = cellsOf(rows, cell)
-		if slices.ContainsFunc(column.Cells, func(cell string) bool { return cell != unknownCell }) {
+		if anyKnown(column.Cells) {
 			columns = append(columns, column)
 		}
 	}
@@ -40,7 +40,7 @@ func opsTable(all []ops.Row, limit, width int) string {
 	})
 	add(terminal.Column{Heading: "LIMIT", Left: true, Optional: 5}, func(r *ops.Row) string { return orUnknown(r.Limit().Value) })
 	add(terminal.Column{Heading: "DTYPE", Left: true, Optional: 2}, func(r *ops.Row) string { return orUnknown(r.Type) })
-	add(terminal.Column{Heading: "OP", Name: true}, func(r *ops.Row) string { return showOp(measure.KnownIf(r.Op, r.Op != "")) })
+	add(terminal.Column{Heading: "OP", Name: true}, func(r *ops.Row) string { return showOp(measure.UnlessZero(r.Op)) })
 	add(terminal.Column{Heading: "SHAPES", Name: true, Enough: 27}, func(r *ops.Row) string { return orUnknown(showShapes(r.Inputs)) })
 	add(terminal.Column{Heading: "SOURCE", Name: true}, showOpSource)
 	add(terminal.Column{Heading: "MODULE", Name: true, Optional: 6}, func(r *ops.Row) string { return orUnknown(ops.WithoutRoot(r.Module)) })

@@ -48,9 +48,7 @@ func regionTable(report *regions.Report, flags *regionFlags, width int) string {
 
 	var note string
 	if withEstimate { // that mode knows little of the other columns
-		columns = slices.DeleteFunc(columns, func(c terminal.Column) bool {
-			return !slices.ContainsFunc(c.Cells, func(cell string) bool { return cell != unknownCell })
-		})
+		columns = slices.DeleteFunc(columns, func(c terminal.Column) bool { return !anyKnown(c.Cells) })
 		note = estimateNote
 	}
 	text := terminal.Table(columns, width) + note + regionNotes(lines, len(report.Tree))
@@ -130,7 +128,7 @@ func regionNotes(lines []*regions.Line, nodes int) (text string) {
 
 func orDash[T any](value *T, show func(T) string) string {
 	if value == nil {
-		return "-"
+		return unknownCell
 	}
 	return show(*value)
 }

@@ -49,7 +49,7 @@ func requestTable(all requests.List, limit, width int) string {
 		})},
 	}
 	columns = slices.DeleteFunc(columns, func(c terminal.Column) bool {
-		return (c.Optional > 0 || shown[0].Device.Known) && !slices.ContainsFunc(c.Cells, func(cell string) bool { return cell != unknownCell })
+		return (c.Optional > 0 || shown[0].Device.Known) && !anyKnown(c.Cells)
 	})
 
 	var s screen

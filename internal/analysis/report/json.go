@@ -69,8 +69,8 @@ func (b *budgetJSON) MarshalJSON() ([]byte, error) {
 func (r *Report) MarshalJSON() ([]byte, error) {
 	p := r.Process
 	out := reportJSON{
-		Rank: measure.KnownIf(p.Rank()).OrNil(), PID: measure.KnownIf(p.PID, p.PID != 0).OrNil(),
-		StepSource: measure.KnownIf(r.Source, r.Source != "").OrNil(), Steps: make([]stepJSON, len(r.Steps)), LeftOut: r.LeftOut,
+		Rank: measure.KnownIf(p.Rank()).OrNil(), PID: measure.UnlessZero(p.PID).OrNil(),
+		StepSource: measure.UnlessZero(r.Source).OrNil(), Steps: make([]stepJSON, len(r.Steps)), LeftOut: r.LeftOut,
 		Tracing: r.Tracing().OrNil(), SharedGPU: r.Shared.OrNil(), TopKernels: []kernelJSON{},
 		Findings: r.Findings, Notes: append([]string{}, r.Notes()...), Arithmetic: r.Arithmetic, OutOfMemory: r.describeShortages(),
 		Estimate: r.Estimate(),
@@ -98,8 +98,8 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 func describeStep(s *steps.Step, wallOffset int64) stepJSON {
 	return stepJSON{
 		Start: s.Start + wallOffset, Duration: s.Duration(), Warmup: s.Warmup, Outlier: s.Outlier,
-		SlowedBy: measure.KnownIf(s.SlowedBy, s.SlowedBy != "").OrNil(),
+		SlowedBy: measure.UnlessZero(s.SlowedBy).OrNil(),
 		Cause:    measure.KnownIf(s.Cause.String(), s.Outlier).OrNil(),
-		Holder:   measure.KnownIf(s.Holder.Name, s.Holder.Name != "").OrNil(),
+		Holder:   measure.UnlessZero(s.Holder.Name).OrNil(),
 	}
 }
