@@ -22,7 +22,8 @@ enum { slot_count = 384 };
 static struct gpuspan_wrapped slots[slot_count] __attribute__((aligned(64)));
 static uint32_t slots_taken;
 
-static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
+/* Out of line, or every launch would save the registers that it needs. */
+__attribute__((noinline)) static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
 
 __attribute__((noinline)) static int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
   if (wrapped->role == gpuspan_looks_up) return look_up(wrapped, arguments);

@@ -226,6 +226,38 @@ func TestLightDropsAnEndThatItMissedAndThenForeseesIt(t *testing.T) {
 	t.Fatal("no run missed the first end and foresaw the second")
 }
 
+// dawdles runs a scope whose stream stands empty before the scope ends.
+func dawdles(scope, launches string) string {
+	return " push:" + scope + " hold " + launches + " let-go sleep:9 pop "
+}
+
+func TestLightSparesTheEventWhereIntervalsAlwaysGoOn(t *testing.T) {
+	const steps = "repeat:200 [ hold push:step run:6:20 pop let-go await ] "
+	r := newRig(t, plain)
+	// A stall in the script can make the probe suspect every launch.
+	for range 20 {
+		c := r.listen()
+		stdout := r.start(unsuspected+dawdles("learnt", "run:5:10")+unsuspected+steps+"events "+steps+"events"+
+			dawdles("foreseen", "run:5:10")+"await", light, shim).succeed()
+		sums := c.finished(1)[0].timedByScope(t)
+		c.kill()
+		var before, after int
+		_, err := fmt.Sscanf(stdout, "events %d\nevents %d", &before, &after)
+		check(t, err)
+		if after-before == 2*200 {
+			equal(t, "the interval that ends after another fifth kernel", sums["foreseen"], timed{5, 50})
+			return
+		}
+	}
+	t.Fatal("no run had only two events for each step")
+}
+
+func TestLightForeseesARareEndWhereMostIntervalsGoOn(t *testing.T) {
+	const steps = "repeat:200 [ hold run:6:10 context let-go await ]"
+	s := newRig(t, plain).trace(unsuspected+dawdles("learnt", "run:5:10")+unsuspected+steps+dawdles("foreseen", "run:5:10")+"await", light, shim)
+	equal(t, "the interval", s.timedByScope(t)["foreseen"], timed{5, 50})
+}
+
 func TestLightEndsAnIntervalThatIsStillRunningWhileItsThreadSleeps(t *testing.T) {
 	r := newRig(t, plain)
 	c := r.listen()

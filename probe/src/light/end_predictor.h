@@ -13,40 +13,87 @@ namespace gpuspan::light {
 // thread dawdles and the stream runs dry meanwhile, the end of the work is lost. Programs repeat themselves, so this
 // remembers the lengths of the intervals that ended so. After a new length, it suspects all such launches for a while:
 // an interval's first few, or else its later ones.
+//
+// Longer intervals pass through those lengths too, and many lengths come only at start-up. So it also learns at which
+// places an interval always goes on, and spares the event there. Threads may race for its tables, which at worst costs
+// a few events or one end.
 class EndPredictor {
  public:
-  bool MayBeLast(uint32_t launches) {
-    if (std::atomic<int>& suspicion = SuspicionAt(launches); suspicion.load(std::memory_order_relaxed) > 0) {
+  // A launch as it recurs: its number in its interval, and its kernel or else its function.
+  struct Place {
+    uint32_t launches = 0;
+    const void* launched = nullptr;
+  };
+
+  bool MayBeLast(Place place) {
+    if (std::atomic<int>& suspicion = SuspicionAt(place.launches); suspicion.load(kRelaxed) > 0) {
       suspicion--;
       return true;
     }
-    return (remainders_.load(std::memory_order_relaxed) & BitOf(launches)) != 0 && Knows(launches);
+    return Knows(place.launches) && !AlwaysGoesOn(place);
   }
 
-  void RanDry(uint32_t launches) {
-    if (Knows(launches)) return;
-    lengths_[next_++ % lengths_.size()] = launches;
-    remainders_ |= BitOf(launches);
-    SuspicionAt(launches) = kSuspectedLaunches;
+  // Whether RanDry has nothing to learn of this length.
+  bool Knows(uint32_t launches) const {
+    return (remainders_.load(kRelaxed) & BitOf(launches)) != 0 && HasLength(launches);
+  }
+
+  void RanDry(Place place) {
+    if (!Knows(place.launches)) {
+      lengths_[next_++ % lengths_.size()] = place.launches;
+      remainders_ |= BitOf(place.launches);
+      SuspicionAt(place.launches) = kSuspectedLaunches;
+    }
+    Ended(place);
+  }
+
+  // An interval has ended there, in whatever way.
+  void Ended(Place place) {
+    if (!Knows(place.launches)) return;
+    const uint64_t key = KeyOf(place);
+    SlotOf(key).store(key | kHasEnded, kRelaxed);
   }
 
  private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
   static constexpr uint32_t kFewLaunches = 32;
   static constexpr int kSuspectedLaunches = 1024;
 
+  // A slot has a place's key. Its last byte counts the passes up to kEnoughPasses, or is kHasEnded.
+  static constexpr uint64_t kEnoughPasses = 64;
+  static constexpr uint64_t kHasEnded = 0xff;
+
   static uint64_t BitOf(uint32_t launches) { return uint64_t{1} << (launches % 64); }
 
+  static uint64_t KeyOf(Place place) {
+    constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
+    const uint64_t both = reinterpret_cast<uintptr_t>(place.launched) * kMix + place.launches;
+    return (both * kMix) & ~kHasEnded;
+  }
+
+  std::atomic<uint64_t>& SlotOf(uint64_t key) { return places_[(key >> 48) % places_.size()]; }
   std::atomic<int>& SuspicionAt(uint32_t launches) { return launches <= kFewLaunches ? of_first_ : of_later_; }
 
-  bool Knows(uint32_t launches) const {
+  [[gnu::noinline]] bool HasLength(uint32_t launches) const {
     return std::any_of(lengths_.begin(), lengths_.end(),
-                       [&](const auto& length) { return length.load(std::memory_order_relaxed) == launches; });
+                       [&](const auto& length) { return length.load(kRelaxed) == launches; });
+  }
+
+  // Counts a pass. A place that loses its slot to another starts again.
+  [[gnu::noinline]] bool AlwaysGoesOn(Place place) {
+    const uint64_t key = KeyOf(place);
+    std::atomic<uint64_t>& slot = SlotOf(key);
+    const uint64_t held = slot.load(kRelaxed);
+    const uint64_t passes = (held & ~kHasEnded) == key ? held & kHasEnded : 0;
+    if (passes < kEnoughPasses) slot.store(key | (passes + 1), kRelaxed);
+    return passes == kEnoughPasses;
   }
 
   std::atomic<int> of_first_{kSuspectedLaunches}, of_later_{0};
   std::atomic<uint64_t> remainders_{0};  // has the bit of each length that was ever known, which spares most searches
   std::atomic<uint32_t> next_{0};
   std::array<std::atomic<uint32_t>, 8> lengths_{};
+  std::array<std::atomic<uint64_t>, 1024> places_{};
 };
 
 }  // namespace gpuspan::light

@@ -27,6 +27,10 @@ bool LaunchesKernel(const gpuspan_wrapped& wrapped) {
   return wrapped.role == gpuspan_launches_kernel || wrapped.role == gpuspan_launches_cooperatively;
 }
 
+const void* KernelOrFunction(const gpuspan_wrapped& wrapped, void* const* arguments) {
+  return LaunchesKernel(wrapped) ? sampled::HandleOfLaunch(wrapped, arguments) : wrapped.function;
+}
+
 }  // namespace
 
 Stream Stream::Of(const gpuspan_wrapped& wrapped, void* const* arguments) {
@@ -121,7 +125,7 @@ int OpenIntervals::LaunchInInterval(Thread& thread, const Stream& stream, const 
   const int result =
       may_be_timed ? Sample(wrapped, arguments, stream, *interval) : gpuspan_pass_on(&wrapped, arguments);
   if (untimed != nullptr && result == kSuccess) sampler_->Count(*log, *untimed);
-  if (interval != nullptr) Launched(thread, *interval, result);
+  if (interval != nullptr) Launched(thread, *interval, KernelOrFunction(wrapped, arguments), result);
   return result;
 }
 
@@ -134,7 +138,7 @@ int OpenIntervals::LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrap
   if (interval == nullptr) return result;
   interval->cut = true;
   if (result == kSuccess) timing->graph = timings_.GraphId(arguments[0]);
-  Launched(thread, *interval, result);
+  Launched(thread, *interval, wrapped.function, result);
   return result;
 }
 
@@ -212,7 +216,7 @@ OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, Stream stream, cons
     interval.since_ticks.store(Ticks(), kRelaxed);
     if (!timing.events.exists() || api.EventRecord(timing.events.begin, stream.handle) == kSuccess) {
       interval.cut = interval.old = false;
-      interval.launches = 0;
+      interval.place = {};
       interval.last_on_stream = &LastOn(stream.handle);
       interval.stream.store(stream.handle, kRelaxed);
       interval.context.store(stream.context, kRelaxed);
@@ -229,21 +233,22 @@ OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, Stream stream, cons
   return nullptr;
 }
 
-void OpenIntervals::Launched(Thread& thread, Interval& interval, int result) {
+void OpenIntervals::Launched(Thread& thread, Interval& interval, const void* launched, int result) {
   Timing& timing = interval.timing;
-  if (interval.launches == 0) {
+  if (interval.place.launches == 0) {
     timing.call_end = Now();
     timing.result = result;
   }
   if (result == kSuccess) {
-    interval.launches++;
+    interval.place.launches++;
+    interval.place.launched = launched;
     interval.launch_ticks.store(Ticks(), kRelaxed);
     MarkLast(interval);
     interval.has_end = false;
   }
-  if (interval.launches == 0 || interval.cut || (interval.old && result == kSuccess)) {
+  if (interval.place.launches == 0 || interval.cut || (interval.old && result == kSuccess)) {
     Finish(thread, interval);
-  } else if (!interval.has_end && timing.events.exists() && end_predictor_.MayBeLast(interval.launches)) {
+  } else if (!interval.has_end && timing.events.exists() && end_predictor_.MayBeLast(interval.place)) {
     interval.has_end = api.EventRecord(timing.events.end, interval.stream) == kSuccess;
   }
   interval.holder.store(Interval::Holder::kNone, std::memory_order_release);
@@ -267,11 +272,14 @@ bool OpenIntervals::IsRunning(const Interval& interval) {
 bool OpenIntervals::End(Interval& interval) {
   const Timing& timing = interval.timing;
   if (!timing.events.exists()) return false;
+  end_predictor_.Ended(interval.place);
+  // Asking the driver whether the stream has run dry takes longer than an event does.
+  if (interval.has_end && end_predictor_.Knows(interval.place.launches)) return true;
   // A launcher comes straight from its launch, whatever kept it from its processor.
   const bool late = interval.holder == Interval::Holder::kCloser &&
                     interval.QuietTime() > std::max(kLateTime, (Now() - timing.call_start) / kLatePart);
   if (late && !IsRunning(interval)) {
-    end_predictor_.RanDry(interval.launches);
+    end_predictor_.RanDry(interval.place);
     return interval.has_end;
   }
   if (interval.has_end || !timing.context->alive) return interval.has_end;
@@ -279,10 +287,10 @@ bool OpenIntervals::End(Interval& interval) {
   return Reaches(interval) && api.EventRecord(timing.events.end, interval.stream) == kSuccess;
 }
 
-// Closes a interval that the caller holds.
+// Closes an interval that the caller holds.
 void OpenIntervals::Finish(Thread& thread, Interval& interval) {
   Timing& timing = interval.timing;
-  timing.launches = interval.launches;
+  timing.launches = interval.place.launches;
   if (timing.launches == 0 || End(interval)) {
     timings_.Submit(timing);
   } else {

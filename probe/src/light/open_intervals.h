@@ -68,8 +68,8 @@ class OpenIntervals {
     std::atomic<Stream::Kind> kind{};
 
     // The holder's.
-    bool has_end = false;  // the end event follows the last launch
-    uint32_t launches = 0;
+    bool has_end = false;       // the end event follows the last launch
+    EndPredictor::Place place;  // of the last launch
     std::atomic<const Interval*>* last_on_stream = nullptr;
     Timing timing;
 
@@ -97,7 +97,7 @@ class OpenIntervals {
                                Interval& interval);
   static void MarkLast(const Interval& interval);
   bool IsShared(const Interval& interval, const Stream& stream);
-  void Launched(Thread& thread, Interval& interval, int result);
+  void Launched(Thread& thread, Interval& interval, const void* launched, int result);
   static bool Reaches(const Interval& interval);
   bool IsRunning(const Interval& interval);
   bool End(Interval& interval);

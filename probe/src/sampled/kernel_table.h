@@ -44,13 +44,18 @@ inline const LaunchConfig* ConfigOf(const gpuspan_wrapped& wrapped, void* const*
   return wrapped.stream == gpuspan_configured_stream ? static_cast<const LaunchConfig*>(arguments[0]) : nullptr;
 }
 
+inline void* HandleOfLaunch(const gpuspan_wrapped& wrapped, void* const* arguments) {
+  return arguments[wrapped.stream == gpuspan_configured_stream ? 1 : 0];
+}
+
 inline ShapeKey KeyOfLaunch(const gpuspan_wrapped& wrapped, void* const* arguments, uint32_t context) {
+  void* handle = HandleOfLaunch(wrapped, arguments);
   if (wrapped.stream != gpuspan_configured_stream) {
     const auto at = [&](size_t place) { return Low(arguments[place]); };
-    return {arguments[0], {at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, context};
+    return {handle, {at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, context};
   }
   const LaunchConfig* config = ConfigOf(wrapped, arguments);
-  return config != nullptr ? ShapeKey{arguments[1], config->dimensions, context} : ShapeKey{nullptr, {}, context};
+  return config != nullptr ? ShapeKey{handle, config->dimensions, context} : ShapeKey{nullptr, {}, context};
 }
 
 // Never freed. All that an untimed launch touches is in its first cache line.
@@ -64,6 +69,8 @@ struct alignas(64) Shape {
   std::atomic<uint32_t> gap{1};      // what the countdown began at
   std::atomic<uint32_t> draws{0};    // how often it has begun
   std::atomic<uint64_t> typical{0};  // its recent duration, or 0
+
+  std::atomic<bool> twinned{false};  // a graph that holds it has been timed
 
   // The probe's thread's: its id in the stream, which holds while the generation does.
   uint64_t id = 0, generation = 0;
