@@ -2,6 +2,7 @@ package probetest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -95,6 +96,20 @@ func TestAChangeByAnUnknownFunctionEndsTheTwin(t *testing.T) {
 func TestAnUpdatedGraphGetsANewTwin(t *testing.T) {
 	s, _ := newRig(t, plain).sample("on:0 nodes:1,2"+untilTwin+"nodes-run:2 nodes-update:1,3"+untilTwin+"nodes-run:2 await", everyLaunch)
 	equal(t, "kernels", s.kernelRows(t), map[string]kernelRow{"spin_1_0": {20, 1}, "spin_2_0": {10, 2}, "spin_3_0": {10, 3}})
+}
+
+func TestAGraphThatIsUpdatedOftenSeldomGetsANewTwinUnlessItHasNewKernels(t *testing.T) {
+	request := func(nodes string) string { return " nodes-update:" + nodes + untilTwin + "nodes-run:4" }
+	s, use := newRig(t, plain).sample("on:0 nodes:1,2" + strings.Repeat(request("1,2"), 40) + request("1,3") + " await")
+	equal(t, "kernels", s.kernelRows(t), map[string]kernelRow{"spin_1_0": {492, 1}, "spin_2_0": {480, 2}, "spin_3_0": {12, 3}})
+	if use.twinLaunches > 40 {
+		t.Errorf("twins ran %d times, and would run 82 times or more if each of 41 updates had one", use.twinLaunches)
+	}
+}
+
+func TestAGraphThatIsUpdatedForTheFirstTimeGetsANewTwinAtOnce(t *testing.T) {
+	_, use := newRig(t, plain).sample("on:0 nodes:1,2" + untilTwin + "nodes-run:2 nodes-update:1,2" + untilTwin + "nodes-run:2 await")
+	equal(t, "launches of twins", use.twinLaunches, 4)
 }
 
 // The stand-in aborts if a launch of the twin and one of the graph overlap.

@@ -30,6 +30,10 @@ constexpr uint64_t kMakingTime = 25 * kMillisecond;
 
 uint32_t IdOf(const light::Context& context) { return static_cast<uint32_t>(context.id); }
 
+bool WasTimed(const std::vector<Count>& counts) {
+  return std::all_of(counts.begin(), counts.end(), [](const Count& count) { return count.shape->twinned.load(); });
+}
+
 }  // namespace
 
 std::shared_ptr<Graphs::Graph> Graphs::Find(void* executable) {
@@ -88,6 +92,7 @@ void Graphs::Updated(void* executable, void* graph) noexcept {
   Retire(*known);
   try {
     known->contents.Update(GraphContents::Read(graph, IdOf(*known->context), table_));
+    if (!WasTimed(known->contents.Counts())) known->renewal_countdown = 0;
     if (may_last) KeepClone(*known, graph);
   } catch (const std::bad_alloc&) {
     known->contents.Forget();
@@ -142,6 +147,8 @@ void Graphs::Refresh(Graph& graph) {
     graph.twin_launches = 0;
     graph.gap = 1;
     graph.countdown = 1;
+    graph.renewal_countdown = schedule_.RenewalGap(graph.twins);
+    graph.twins++;
   }
   Dispose(graph.made, *graph.context);
   graph.has_made = false;
@@ -231,7 +238,7 @@ bool Graphs::LaunchTwin(Graph& graph, uintptr_t stream, uint32_t weight, LaunchL
     log.twin = twin.layout;
     log.twin_block = block;
     // Its first launch uploads it, and finds every cache cold.
-    log.twin_weight = graph.twin_launches == 0 ? 0 : weight;
+    log.twin_weight = graph.twin_launches == 0 ? 0 : weight + std::exchange(graph.passed_over, 0);
   }
   graph.twin_launches++;
   light::api.EventRecord(graph.twin_done, stream);
@@ -241,6 +248,7 @@ bool Graphs::LaunchTwin(Graph& graph, uintptr_t stream, uint32_t weight, LaunchL
 
 void Graphs::Note(const std::shared_ptr<Graph>& graph, LaunchLog& log) noexcept {
   graph->launches++;
+  if (graph->renewal_countdown != 0) graph->renewal_countdown--;
   graph->unloads = table_.unloads();
   try {
     log.partial = true;
@@ -250,7 +258,14 @@ void Graphs::Note(const std::shared_ptr<Graph>& graph, LaunchLog& log) noexcept 
       log.counts = graph->contents.Counts();
     }
     log.partial = graph->contents.partial();
+    if (log.twin != nullptr && log.twin_weight != 0) {
+      for (const Count& count : graph->contents.Counts()) count.shape->twinned.store(true, std::memory_order_relaxed);
+    }
     if (graph->launches < kOften || graph->twin.executable != nullptr) return;
+    if (graph->renewal_countdown != 0 && !log.detailed) {
+      graph->passed_over++;
+      return;
+    }
     const std::scoped_lock source_lock(graph->source_mutex);
     if (graph->clone.graph == nullptr || graph->wants_twin) return;
     const std::scoped_lock lock(mutex_);

@@ -76,6 +76,12 @@ class Graphs {
     Twin twin;
     uint32_t twin_launches = 0, gap = 1, countdown = 1;
 
+    // An update ends the twin. llama.cpp makes one for each request, and a new twin for each would add 2% to a short
+    // one.
+    uint32_t twins = 0;              // that it has had
+    uint32_t renewal_countdown = 0;  // of launches, until it may have the next
+    uint32_t passed_over = 0;        // the launches that had none for that reason, for which the next timed one stands
+
     // The probe's thread leaves a twin here, since a launch that holds the mutex may block for any time.
     Twin made;
     uint64_t made_version = 0;

@@ -21,6 +21,9 @@ double OddsAgainst(double share) { return std::min((1 - share) / share, kMaxOdds
 // A new shape is timed at gaps that double.
 double EarlyGap(uint32_t earlier) { return 1U << std::min(earlier, kMaxDoublings); }
 
+// One launch of a twin times all its kernels, and many graphs are short-lived. So its early gaps grow 16-fold.
+double EarlyTwinGap(uint32_t earlier) { return EarlyGap(4 * earlier); }
+
 }  // namespace
 
 Schedule::Schedule(double share)
@@ -60,11 +63,12 @@ uint32_t Schedule::Restart(Shape& shape) {
   return affordable || earlier > 0 ? weight : 0;
 }
 
-// One launch of a twin times all its kernels, and many graphs are short-lived. So its early gaps grow 16-fold.
-uint32_t Schedule::TwinGap(uint32_t earlier) {
-  constexpr uint32_t kDoublings = 4;
-  const uint32_t steps = std::min(earlier, kMaxDoublings);
-  return Draw(std::min(EarlyGap(kDoublings * steps), period_));
+uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyTwinGap(earlier), period_)); }
+
+// Making a twin, its first launch and its destruction cost as much as about ten later launches of it.
+uint32_t Schedule::RenewalGap(uint32_t earlier) {
+  constexpr double kPeriods = 4;
+  return Draw(std::min(EarlyTwinGap(earlier), kPeriods * period_));
 }
 
 void Schedule::Observe(Shape& shape, uint64_t duration) {

@@ -29,6 +29,9 @@ class Schedule {
   // The launches from one of a graph's twin to the next, after so many.
   uint32_t TwinGap(uint32_t earlier);
 
+  // The fewest launches from one twin of a graph that is being updated to its next, after so many twins.
+  uint32_t RenewalGap(uint32_t earlier);
+
   // On the probe's thread: takes a timed launch's duration into account.
   static void Observe(Shape& shape, uint64_t duration);
 
