@@ -151,13 +151,14 @@ func (c *Counted) MeanTime(p *correlate.Process, of activity.Stratum) (time floa
 type StratumTotal struct {
 	activity.Stratum
 	Total
+	Error Error
 }
 
 // ByStratum returns the strata of which some time is known, the most time first.
 func (c *Counted) ByStratum(p *correlate.Process) (all []StratumTotal) {
 	for of, launches := range c.strata {
-		if time, _, known := launches.Time(p, of); known {
-			all = append(all, StratumTotal{of, Amount{Count: launches.Count, Time: time}.Rounded()})
+		if time, spread, known := launches.Time(p, of); known {
+			all = append(all, StratumTotal{of, Amount{Count: launches.Count, Time: time}.Rounded(), spread})
 		}
 	}
 	slices.SortFunc(all, func(a, b StratumTotal) int {

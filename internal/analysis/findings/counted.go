@@ -36,6 +36,10 @@ func (c *Counted) Stamps(w *correlate.Work) { c.kernels.Add(&w.Work) }
 func (c *Counted) Findings(p *correlate.Process) []Finding {
 	tracker, e := NewTracker(p), &Evidence{active: c.active}
 	for _, stratum := range c.kernels.ByStratum(p) {
+		// One launch that waited out another process's turn on the GPU can make a tiny kernel look long.
+		if float64(stratum.Error.Bound()) > maxEstimateError*float64(stratum.Time) {
+			continue
+		}
 		kernel := correlate.Work{Work: activity.Work{Kind: activity.KindKernel, Shape: stratum.Shape, Device: stratum.Device}}
 		to := tracker.cell(&kernel, e)
 		if to == nil {

@@ -61,6 +61,8 @@ const (
 
 // For kernels' findings.
 const (
+	// maxEstimateError is the share of a kernel's estimated time past which its error bound leaves nothing to judge.
+	maxEstimateError = 0.5
 	// longKernel is the mean time past which launch and tail effects no longer explain a kernel.
 	longKernel = int64(100 * time.Microsecond)
 	// longProduct is the same for a matrix multiply, which Tensor Cores speed up several times over.
