@@ -225,5 +225,8 @@ int host_call(struct cupti_call* call) {
   ADD(gpuspan_shim_v2.calls, 1);
   const int result = dispatch(call);
   SUBTRACT(gpuspan_shim_v2.calls, 1);
+  /* The probe has no callbacks until it shares the new subscription, which it can do only between the host's calls. */
+  const bool subscribes = call->role == cupti_subscribes || call->role == cupti_subscribes_with_parameters;
+  if (subscribes && result == cupti_success) await_probe();
   return result;
 }

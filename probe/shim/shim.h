@@ -38,7 +38,7 @@ struct gpuspan_shim {
 
   /* The rest is the probe's. Each function may be null. */
   uint32_t started;       /* it knows its mode */
-  void (*on_claim)(void); /* returns once the probe has let go of what is claimed */
+  void (*on_claim)(void); /* returns once the probe has let go of what is claimed, and shares a new subscription */
   void (*on_exit)(void);  /* async-signal-safe */
 
   /* Gets every callback of the host's subscription. The host gets only those that it turned on. */

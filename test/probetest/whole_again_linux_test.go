@@ -95,6 +95,20 @@ func TestGraphsAreTracedWholeOnceThoseFromTheProfilersSessionAreDestroyed(t *tes
 	})
 }
 
+func TestAGraphThatIsGoneInTheFirstInstantOfASessionDoesNotKeepOthersByNode(t *testing.T) {
+	for _, profiler := range []string{"torch", "jax", "v2"} {
+		t.Run(profiler, func(t *testing.T) {
+			r := newRig(t, plain)
+			c, stop := r.listen(), r.signal()
+			session := "init flush profile:" + profiler + " capture launch:a instantiate destroy:source destroy profile-end"
+			p := r.start(session+stop.loop("launch:eager sync sleep:5"), shim)
+			c.awaitTracing(t, 1, "whole")
+			stop.raise()
+			p.succeed()
+		})
+	}
+}
+
 func TestGraphsAreTracedWholeAfterAProfilerThatStartedBeforeCuda(t *testing.T) {
 	s := newRig(t, plain).afterProfiler("profile:torch launch:theirs sync profile-end", "capture launch:a instantiate replay sync", "whole")
 	equal(t, "launches by node", s.byNode(t, 1), []bool{false})

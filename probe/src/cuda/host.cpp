@@ -15,10 +15,13 @@ namespace {
 
 // How long the host's profiler waits for the probe.
 constexpr uint64_t kReleaseTime = 5 * kSecond;
+constexpr uint64_t kSharingTime = 250 * kMillisecond;
 
 std::atomic<gpuspan_shim*> watched{nullptr};
 bool watching = false, routes_buffers = false;
 std::atomic<uint32_t> claimant{0};
+std::atomic<bool> will_share{false};
+std::atomic<uint32_t> shared_changes{0};
 
 template <class T>
 T Load(T gpuspan_shim::* field) {
@@ -31,14 +34,26 @@ bool Ask(int (*gpuspan_shim::*question)()) {
   return shim != nullptr && (shim->*question)() != 0;
 }
 
-// The shim's hook, on the host's thread.
-void AwaitRelease() {
-  const uint64_t deadline = Now() + kReleaseTime;
-  claimant = ThreadId();
-  while ((activity.wanted() || subscription.wanted() || subscriber.wanted()) && ProbeIsLive() && Now() < deadline) {
+bool HoldsWhatIsWanted() { return activity.wanted() || subscription.wanted() || subscriber.wanted(); }
+
+// A graph that is destroyed meanwhile would seem to live for ever, and keep all graphs traced by node.
+bool HasYetToShare() {
+  return will_share && !IsCalling() && Subscriber() != nullptr && shared_changes != CallbackChanges();
+}
+
+void AwaitProbeWhile(bool (*condition)(), uint64_t patience) {
+  const uint64_t deadline = Now() + patience;
+  while (condition() && ProbeIsLive() && Now() < deadline) {
     pump_bell.Ring();
     Sleep(kMillisecond);
   }
+}
+
+// The shim's hook, on the host's thread.
+void OnClaim() {
+  claimant = ThreadId();
+  AwaitProbeWhile(HoldsWhatIsWanted, kReleaseTime);
+  AwaitProbeWhile(HasYetToShare, kSharingTime);
 }
 
 // JAX's and Triton's profilers find CUPTI by dlsym.
@@ -92,7 +107,7 @@ void Watch(gpuspan_shim* shim) {
   if (shim == nullptr) return;
   // A shim that has just been loaded must pass the probe's buffers on too.
   RouteBuffers(routes_buffers);
-  __atomic_store_n(&shim->on_claim, &AwaitRelease, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&shim->on_claim, &OnClaim, __ATOMIC_SEQ_CST);
 }
 
 void RouteBuffers(bool to_probe) {
@@ -116,6 +131,9 @@ bool Traces() { return Ask(&gpuspan_shim::traces); }
 uint32_t Claimant() { return claimant; }
 cupti::Subscriber Subscriber() { return Load(&gpuspan_shim::subscriber); }
 uint32_t CallbackChanges() { return Load(&gpuspan_shim::callback_changes); }
+void PromiseToShare(bool will) { will_share = will; }
+uint32_t SharedChanges() { return shared_changes; }
+void NoteShared(uint32_t changes) { shared_changes = changes; }
 bool WasRefused() { return Load(&gpuspan_shim::refused_subscriber) != 0; }
 bool HasUsedCupti() { return Subscribes() || Traces() || Load(&gpuspan_shim::request) != nullptr; }
 

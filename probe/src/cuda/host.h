@@ -30,6 +30,13 @@ uint32_t Claimant();
 cupti::Subscriber Subscriber();
 uint32_t CallbackChanges();
 
+// Whether the probe will share the host's subscription. The host then waits, after subscribing, until it does.
+void PromiseToShare(bool will);
+
+// The count of changes when the probe last shared it.
+uint32_t SharedChanges();
+void NoteShared(uint32_t changes);
+
 // Whether the host has asked for a second subscriber in vain.
 bool WasRefused();
 

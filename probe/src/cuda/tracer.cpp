@@ -199,19 +199,19 @@ void Tracer::NoteHostSubscribes() {
 
 bool Tracer::is_negotiating() const {
   return attached() && SharesSubscription() && !host::subscription.held() &&
-         (host::IsCalling() || callback_changes_ != host::CallbackChanges());
+         (host::IsCalling() || host::SharedChanges() != host::CallbackChanges());
 }
 
 // Shares the host's subscription while it has one, and takes one again once it has left.
 void Tracer::RegainCallbacks() {
   const uint32_t changes = host::CallbackChanges();
-  if (changes != callback_changes_ && host::subscriber.Take()) {
-    callback_changes_ = changes;
+  if (changes != host::SharedChanges() && host::subscriber.Take()) {
     host_busy_at_ = Now();
     code_.MissedModules();
     calls_.Load(cupti_, settings_.api());
     if (const cupti::Subscriber theirs = host::Subscriber())
       subscription_.Share(settings_, theirs, changes, *libraries_.shim);
+    host::NoteShared(changes);
     host::subscriber.Release();
   }
   if (host::Subscribes() || !host::activity.held() || refused_subscription_ || !HostIsQuiet()) return;
@@ -292,6 +292,7 @@ void Tracer::Negotiate(const std::function<void()>& read, uint64_t complete) {
   activity_.BeLate();
   if (!libraries_.shim_sees_dlsym) host::Intercept(libraries_);
   WatchLettingGo();
+  host::PromiseToShare(attached() && SharesSubscription());
   if (!attached()) return;
   if (clock_is_watched_ && host::activity.held() && !cupti_clock::InUse(cupti_)) NoteTakeover(read, complete);
   if (host::Traces() || host::Subscribes()) {

@@ -123,7 +123,6 @@ class Tracer {
   bool refused_subscription_ = false;
   std::string failure_;  // why tracing has stopped for good
   uint64_t host_busy_at_ = 0;
-  uint32_t callback_changes_ = 0;  // the host's, when the probe last shared its subscription
 
   Graphs wanted_graphs_ = Graphs::kNodes;
   // The tries to return to it, since the host last had graphs traced by node.
