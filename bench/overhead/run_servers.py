@@ -117,7 +117,8 @@ def run_heat(args: argparse.Namespace, models: Path, out: Path) -> dict[Load, di
                 server.wait_until_ready()
         switched = {mode: servers["vLLM"].pop(mode) for mode in SWITCHED if mode in servers.get("vLLM", {})}
         compared = [kind for kind in servers if len(servers[kind]) > 1]
-        heat = {load: time_load(servers[kind], load, args.rounds) for kind in compared for load in LOADS[kind]}
+        loads = [load for kind in compared for load in LOADS[kind] if load.requests <= args.most_requests]
+        heat = {load: time_load(servers[load.server], load, args.rounds) for load in loads}
         for mode, server in switched.items():
             for requests in SWITCHED_REQUESTS:
                 heat[Load(mode, requests)] = time_switched(server, mode, requests, args.switched_rounds)
@@ -128,11 +129,9 @@ def describe(load: Load, heats: list[dict[str, list[Turn]]]) -> str:
     """Gives the untraced speed, and how much longer each mode takes for the same tokens."""
     seconds = statistics.median(turn.seconds[0] for turns in heats for turn in turns[BASELINE])
     lines = [f"{load}: {load.requests * NEW_TOKENS / seconds:,.0f} tokens a second untraced"]
-    estimators = {"median": added}
     if load.server in SWITCHED:
         lines = [f"vLLM's decoding steps, {load.requests} at once: {1e3 * seconds:.2f} ms switched off"]
-        estimators["mean"] = added_to_mean
-    for statistic, estimator in estimators.items():
+    for statistic, estimator in ("median", added), ("mean", added_to_mean):
         by_heat = [estimator(turns, BASELINE) for turns in heats]
         for mode, first in by_heat[0].items():
             cost = first if len(heats) == 1 else over_heats([costs[mode].share for costs in by_heat])
@@ -147,6 +146,7 @@ def main() -> None:
     parser.add_argument("--heats", type=int, default=3, help="how many times every server is started afresh")
     parser.add_argument("--rounds", type=int, default=10, help="how many turns each server has at each load in a heat")
     parser.add_argument("--switched-rounds", type=int, default=10, help="the same, where the worker is switched")
+    parser.add_argument("--most-requests", type=int, default=64, help="leaves out the loads of more requests at once")
     parser.add_argument("--out", type=Path, default=collector.ROOT / "build/overhead", help="where runs' data goes")
     args = parser.parse_args()
     if min(args.heats, args.rounds, args.switched_rounds) < 1:
@@ -155,7 +155,8 @@ def main() -> None:
     out = Path(tempfile.mkdtemp(prefix=time.strftime("servers-%Y%m%d-%H%M%S-"), dir=args.out)).resolve()
     with tempfile.TemporaryDirectory() as folder:
         models = Path(folder)
-        llm_model.write_for_vllm(models / "vllm")
+        if "vLLM" in args.servers:
+            llm_model.write_for_vllm(models / "vllm")
         if "llama-server" in args.servers:
             llm_model.write_for_llama_server(models / "model.gguf")
         heats = [run_heat(args, models, out / f"heat-{number + 1}") for number in range(args.heats)]

@@ -21,12 +21,17 @@ Step = Callable[[], None]
 
 # Two captures of one step differ by up to 2% for good, so the turns go round several.
 CAPTURES = 8
+# A server launches each graph thousands of times. Its first launches, and those of a new twin, are start-up.
+WARM_LAUNCHES = 64
 
 
 class Steps:
     def __init__(self, storm: str) -> None:
         self.model = Model()
         self.graphs = itertools.cycle([self.model.capture() for _ in range(CAPTURES)])
+        for graph in itertools.islice(self.graphs, CAPTURES * WARM_LAUNCHES):
+            graph.replay()
+            torch.cuda.synchronize()
         self.storm = ctypes.CDLL(storm).storm
         trace.set_tracer_provider(TracerProvider())
         self.tracer = trace.get_tracer("overhead")

@@ -40,7 +40,7 @@ def beside_graphs(run):
     program = run.compile("cupti_client.cu", "-lcuda", "-ldl")
     for step in "begin-beside-launches", "begin-beside-a-blocked-launch":
         seen = client_session(run, program, step, f"cuda {step} end")
-        run.equal(seen, {"10 kernels, 0 foreign buffers, 0 errors"}, f"{step}: what the profiler saw of a graph")
+        run.equal(seen, {"5 memsets", "10 kernels, 0 foreign buffers, 0 errors"}, f"{step}: what the profiler saw")
 
 
 # What the program does around a session, and whether its graphs can be traced whole after it.

@@ -14,14 +14,14 @@
 
 #include "spin_kernels.h"
 
-constexpr uint32_t kKernelActivity = 10, kOwnRecordsAttribute = 11;
+constexpr uint32_t kMemsetActivity = 2, kKernelActivity = 10, kOwnRecordsAttribute = 11;
 constexpr size_t kBufferSize = 1 << 20;
 
 void* cupti;
 void* subscriber;
 std::mutex mutex;
 std::set<uint8_t*> buffers;
-int kernels, strangers, errors;
+int kernels, memsets, strangers, errors;
 bool has_own_records;
 
 template <class... Arguments>
@@ -53,6 +53,7 @@ void Complete(uint8_t* buffer, size_t, size_t valid) {
   }
   for (uint32_t* record = nullptr; valid != 0 && Try("cuptiActivityGetNextRecord", buffer, valid, &record) == 0;) {
     if (*record == kKernelActivity) kernels++;
+    if (*record == kMemsetActivity) memsets++;
   }
 }
 
@@ -99,22 +100,29 @@ void End(bool counts_kernels = true) {
 }
 
 // Another thread launches a graph all the while. A long kernel before it makes one of those launches block.
+// That thread's first work in the session is a few memsets, which the profiler must get too.
 void BeginBesideLaunches(uint64_t blocked_for) {
   const Kernel kernel("node");
   const CUgraphExec graph = Capture(kernel.function, 10);
+  CUdeviceptr memory;
+  MUST(cuMemAlloc(&memory, 1));
   std::atomic<bool> begun{false};
   std::thread launcher([&] {
     MUST(cuCtxSetCurrent(context));
     Launch(kernel.function, 1, blocked_for);
     while (!begun) MUST(cuGraphLaunch(graph, stream));
+    for (int i = 0; i < 5; i++) MUST(cuMemsetD8Async(memory, 0, 1, stream));
   });
   usleep(300'000);
   BeginV1();
+  Call("cuptiActivityEnable", kMemsetActivity);
   begun = true;
   launcher.join();
   Synchronize();
   Call("cuptiActivityDisable", kKernelActivity);
+  Call("cuptiActivityDisable", kMemsetActivity);
   Call("cuptiActivityFlushAll", 1);
+  printf("%d memsets\n", memsets);
   kernels = 0;
   Call("cuptiActivityEnable", kKernelActivity);
   MUST(cuGraphLaunch(graph, stream));
