@@ -22,13 +22,17 @@ enum { slot_count = 384 };
 static struct gpuspan_wrapped slots[slot_count] __attribute__((aligned(64)));
 static uint32_t slots_taken;
 
-/* Out of line, or every launch would save the registers that it needs. */
-__attribute__((noinline)) static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
+static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments);
 
-__attribute__((noinline)) static int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
-  if (wrapped->role == gpuspan_looks_up) return look_up(wrapped, arguments);
-  int (*on_call)(const struct gpuspan_wrapped*, void* const*) = LOAD(gpuspan_shim_driver_v2.on_call);
-  return on_call != NULL ? on_call(wrapped, arguments) : gpuspan_pass_on(wrapped, arguments);
+/* The same variable, which this name reaches with no table of addresses between. */
+static struct gpuspan_shim_driver shared __attribute__((alias(GPUSPAN_DRIVER_SYMBOL)));
+
+/* Inline, and with one call, since each jump on a launch's path costs as much as tens of other instructions. */
+__attribute__((always_inline)) static inline int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
+  int (*handler)(const struct gpuspan_wrapped*, void* const*) = LOAD(shared.on_call);
+  if (__builtin_expect(handler == NULL, 0)) handler = gpuspan_pass_on;
+  if (__builtin_expect(wrapped->role == gpuspan_looks_up, 0)) handler = look_up;
+  return handler(wrapped, arguments);
 }
 
 /* clang-format off */

@@ -53,7 +53,7 @@ FUNCTION(CtxFromGreenCtx);
 #endif
 
 VALUE(light::kNotReady, CUDA_ERROR_NOT_READY);
-VALUE(light::kNonBlocking, CU_STREAM_NON_BLOCKING);
+VALUE(light::kNonBlockingFlag, CU_STREAM_NON_BLOCKING);
 VALUE(light::kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED);
 VALUE(0, CU_STREAM_CAPTURE_STATUS_NONE);
 VALUE(offsetof(light::LaunchConfig, stream), offsetof(CUlaunchConfig, hStream));

@@ -9,7 +9,7 @@ namespace gpuspan::light {
 
 constexpr int kSuccess = 0;
 constexpr int kNotReady = 600;
-constexpr unsigned kNonBlocking = 1;
+constexpr unsigned kNonBlockingFlag = 1;
 constexpr int kRelaxedCapture = 2;
 
 // Handles of the default streams, which each stand for a stream of the current context.

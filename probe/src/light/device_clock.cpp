@@ -20,7 +20,7 @@ constexpr uint64_t kDriftRatio = 10'000;
 }  // namespace
 
 bool DeviceClock::Prepare() {
-  return (stream_ != 0 || api.StreamCreate(&stream_, kNonBlocking) == kSuccess) &&
+  return (stream_ != 0 || api.StreamCreate(&stream_, kNonBlockingFlag) == kSuccess) &&
          (next_ != nullptr || api.EventCreate(&next_, 0) == kSuccess);
 }
 

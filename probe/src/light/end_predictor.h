@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "os/hints.h"
+
 namespace gpuspan::light {
 
 // Guesses which launches need an end event straight away.
@@ -26,7 +28,7 @@ class EndPredictor {
   };
 
   bool MayBeLast(Place place) {
-    if (std::atomic<int>& suspicion = SuspicionAt(place.launches); suspicion.load(kRelaxed) > 0) {
+    if (std::atomic<int>& suspicion = SuspicionAt(place.launches); Rarely(suspicion.load(kRelaxed) > 0)) {
       suspicion--;
       return true;
     }
@@ -35,13 +37,13 @@ class EndPredictor {
 
   // Whether RanDry has nothing to learn of this length.
   bool Knows(uint32_t launches) const {
-    return (remainders_.load(kRelaxed) & BitOf(launches)) != 0 && HasLength(launches);
+    return Rarely(remainders_[launches % remainders_.size()].load(kRelaxed)) && HasLength(launches);
   }
 
   void RanDry(Place place) {
     if (!Knows(place.launches)) {
       lengths_[next_++ % lengths_.size()] = place.launches;
-      remainders_ |= BitOf(place.launches);
+      remainders_[place.launches % remainders_.size()] = true;
       SuspicionAt(place.launches) = kSuspectedLaunches;
     }
     Ended(place);
@@ -62,8 +64,6 @@ class EndPredictor {
   // A slot has a place's key. Its last byte counts the passes up to kEnoughPasses, or is kHasEnded.
   static constexpr uint64_t kEnoughPasses = 64;
   static constexpr uint64_t kHasEnded = 0xff;
-
-  static uint64_t BitOf(uint32_t launches) { return uint64_t{1} << (launches % 64); }
 
   static uint64_t KeyOf(Place place) {
     constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
@@ -90,7 +90,8 @@ class EndPredictor {
   }
 
   std::atomic<int> of_first_{kSuspectedLaunches}, of_later_{0};
-  std::atomic<uint64_t> remainders_{0};  // has the bit of each length that was ever known, which spares most searches
+  std::array<std::atomic<bool>, 512>
+      remainders_{};  // marks each length that was ever known, which spares most searches
   std::atomic<uint32_t> next_{0};
   std::array<std::atomic<uint32_t>, 8> lengths_{};
   std::array<std::atomic<uint64_t>, 1024> places_{};

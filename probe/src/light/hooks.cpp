@@ -6,6 +6,8 @@
 
 #include "light/api.h"
 #include "light/destruction.h"
+#include "light/launch_path.h"
+#include "os/hints.h"
 
 namespace gpuspan::light {
 namespace {
@@ -56,11 +58,13 @@ int OnDestruction(Timer& timer, const gpuspan_wrapped& wrapped, void* const* arg
   return gpuspan_pass_on(wrapped, arguments);
 }
 
-[[gnu::hot]] int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
+template <bool kSamples>
+[[gnu::hot, gnu::flatten]] int OnCall(const gpuspan_wrapped* wrapped, void* const* arguments) {
   Timer* timer = hooked.load(std::memory_order_acquire);
-  if (timer == nullptr) return gpuspan_pass_on(wrapped, arguments);
+  if (Rarely(timer == nullptr)) return gpuspan_pass_on(wrapped, arguments);
   const bool launches = wrapped->role >= gpuspan_launches && wrapped->role <= gpuspan_launches_graph;
-  return launches ? timer->intervals.Launch(*wrapped, arguments) : OnOtherCall(timer, wrapped, arguments);
+  if (Rarely(!launches)) return OnOtherCall(timer, wrapped, arguments);
+  return timer->intervals.Launch<kSamples>(*wrapped, arguments);
 }
 
 }  // namespace
@@ -70,7 +74,8 @@ std::atomic<Timer*> hooked{nullptr};
 bool Hook(Timer& timer, gpuspan_shim_driver& shim) {
   if (!timer.intervals.Setup(timer.sampler.get()) || pthread_atfork(nullptr, nullptr, Unhook) != 0) return false;
   hooked = &timer;
-  __atomic_store_n(&shim.on_call, &OnCall, __ATOMIC_SEQ_CST);
+  const auto on_call = timer.sampler != nullptr ? OnCall<true> : OnCall<false>;
+  __atomic_store_n(&shim.on_call, on_call, __ATOMIC_SEQ_CST);
   return true;
 }
 

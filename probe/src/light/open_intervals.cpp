@@ -4,14 +4,13 @@
 #include <new>
 
 #include "light/api.h"
-#include "light/ticks.h"
+#include "light/launch_path.h"
+#include "light/registers.h"
 #include "os/os.h"
 #include "sampled/sampler.h"
 
 namespace gpuspan::light {
 namespace {
-
-constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // An open interval holds the markers back.
 constexpr uint64_t kMaxAge = 250 * kMillisecond;
@@ -23,37 +22,13 @@ constexpr uint64_t kLatePart = 50;
 
 constexpr uint64_t kBackOff = 2000;
 
-bool LaunchesKernel(const gpuspan_wrapped& wrapped) {
-  return wrapped.role == gpuspan_launches_kernel || wrapped.role == gpuspan_launches_cooperatively;
-}
-
-const void* KernelOrFunction(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  return LaunchesKernel(wrapped) ? sampled::HandleOfLaunch(wrapped, arguments) : wrapped.function;
-}
-
 }  // namespace
-
-Stream Stream::Of(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  Stream stream;
-  const int place = wrapped.stream;
-  if (place >= 0) stream.handle = reinterpret_cast<uintptr_t>(arguments[place]);
-  if (place == gpuspan_configured_stream && arguments[0] != nullptr) {
-    stream.handle = static_cast<const LaunchConfig*>(arguments[0])->stream;
-  }
-  if (stream.handle == 0) stream.handle = wrapped.per_thread != 0 ? kPerThreadStream : kLegacyStream;
-  if (stream.handle <= kPerThreadStream) api.CtxGetCurrent(&stream.context);
-  return stream;
-}
 
 Stream::Kind Stream::kind() const {
   if (handle == kLegacyStream) return Kind::kLegacy;
   unsigned flags = 0;
   if (handle != kPerThreadStream) api.StreamGetFlags(handle, &flags);
-  return (flags & kNonBlocking) != 0 ? Kind::kNonBlocking : Kind::kBlocking;
-}
-
-bool OpenIntervals::Interval::IsOn(const Stream& other) const {
-  return since != 0 && stream.load(kRelaxed) == other.handle && context.load(kRelaxed) == other.context;
+  return (flags & kNonBlockingFlag) != 0 ? Kind::kNonBlocking : Kind::kBlocking;
 }
 
 uint64_t OpenIntervals::Interval::QuietTime() const {
@@ -73,9 +48,18 @@ bool OpenIntervals::Setup(sampled::Sampler* sampler) {
   const auto release = [](void* mine) {
     auto* thread = static_cast<Thread*>(mine);
     for (Interval& interval : thread->intervals) interval.cut = true;
+    thread->pointer = 0;
     thread->owned = false;
   };
   return pthread_key_create(&key_, release) == 0;
+}
+
+// Returns the calling thread's state, or null if memory has run out.
+OpenIntervals::Thread* OpenIntervals::FindThread() {
+  auto* thread = static_cast<Thread*>(pthread_getspecific(key_));
+  if (thread == nullptr) thread = Adopt();
+  if (thread != nullptr) ShortcutOf(ThreadPointer()).store(thread, std::memory_order_release);
+  return thread;
 }
 
 // Gives the calling thread its state, at its first launch.
@@ -93,40 +77,13 @@ OpenIntervals::Thread* OpenIntervals::Adopt() {
     }
   }
   thread->id = ThreadId();
-  pthread_setspecific(key_, thread);
+  // Only the key's destructor takes the pointer away again.
+  if (pthread_setspecific(key_, thread) == 0) thread->pointer = ThreadPointer();
   return thread;
 }
 
 std::atomic<const OpenIntervals::Interval*>& OpenIntervals::LastOn(uintptr_t stream) {
   return last_[stream % last_.size()];
-}
-
-// Nearly every launch only continues an interval. That path is all in this one function, and the rest is kept out of
-// it.
-[[gnu::hot, gnu::flatten]] int OpenIntervals::Launch(const gpuspan_wrapped& wrapped, void* const* arguments) {
-  auto* thread = static_cast<Thread*>(pthread_getspecific(key_));
-  if (thread == nullptr) thread = Adopt();
-  if (thread == nullptr || thread->launching) return gpuspan_pass_on(&wrapped, arguments);
-  thread->launching = true;
-  const Stream stream = Stream::Of(wrapped, arguments);
-  const int result = wrapped.role == gpuspan_launches_graph ? LaunchGraph(*thread, stream, wrapped, arguments)
-                                                            : LaunchInInterval(*thread, stream, wrapped, arguments);
-  thread->launching = false;
-  return result;
-}
-
-int OpenIntervals::LaunchInInterval(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped,
-                                    void* const* arguments) {
-  Interval* interval = Continue(thread, stream);
-  if (interval == nullptr) interval = Open(thread, stream, wrapped);
-  sampled::LaunchLog* log = interval != nullptr && LaunchesKernel(wrapped) ? interval->timing.log.get() : nullptr;
-  sampled::Shape* untimed = log != nullptr ? sampler_->FindUntimed(wrapped, arguments, *log) : nullptr;
-  const bool may_be_timed = log != nullptr && untimed == nullptr;
-  const int result =
-      may_be_timed ? Sample(wrapped, arguments, stream, *interval) : gpuspan_pass_on(&wrapped, arguments);
-  if (untimed != nullptr && result == kSuccess) sampler_->Count(*log, *untimed);
-  if (interval != nullptr) Launched(thread, *interval, KernelOrFunction(wrapped, arguments), result);
-  return result;
 }
 
 int OpenIntervals::LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped, void* const* arguments) {
@@ -153,11 +110,6 @@ int OpenIntervals::Sample(const gpuspan_wrapped& wrapped, void* const* arguments
   return result;
 }
 
-void OpenIntervals::MarkLast(const Interval& interval) {
-  std::atomic<const Interval*>& last = *interval.last_on_stream;
-  if (last.load(kRelaxed) != &interval) last.store(&interval, kRelaxed);
-}
-
 // Whether another thread has launched on the stream since MarkLast, or is at it. Its work may be between the stamps.
 bool OpenIntervals::IsShared(const Interval& interval, const Stream& stream) {
   if (stream.handle == kPerThreadStream) return false;
@@ -172,18 +124,17 @@ bool OpenIntervals::IsShared(const Interval& interval, const Stream& stream) {
   return false;
 }
 
-// Returns the stream's open interval, held.
-OpenIntervals::Interval* OpenIntervals::Continue(Thread& thread, const Stream& stream) {
+// Returns the stream's interval, held, or null if the launch goes untimed.
+OpenIntervals::Interval* OpenIntervals::ContinueOrOpen(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped) {
   for (Interval& interval : thread.intervals) {
     if (!interval.IsOn(stream)) continue;
-    if (auto none = Interval::Holder::kNone;
-        interval.holder.compare_exchange_strong(none, Interval::Holder::kLauncher)) {
-      if (interval.since != 0 && !interval.cut) return &interval;
-      interval.holder = Interval::Holder::kNone;
+    if (interval.HoldForLaunch()) {
+      thread.latest = &interval;
+      return &interval;
     }
     Close(thread, interval);
   }
-  return nullptr;
+  return Open(thread, stream, wrapped);
 }
 
 // Returns a new interval, held, or null if the launch goes untimed.
@@ -223,6 +174,7 @@ OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, Stream stream, cons
       interval.kind.store(kind, kRelaxed);
       interval.launch_ticks.store(interval.since_ticks.load(kRelaxed), kRelaxed);
       interval.since = timing.call_start;
+      thread.latest = &interval;
       thread.open++;
       open_[static_cast<size_t>(kind)]++;
       return &interval;
@@ -231,27 +183,6 @@ OpenIntervals::Interval* OpenIntervals::Open(Thread& thread, Stream stream, cons
   }
   interval.holder = Interval::Holder::kNone;
   return nullptr;
-}
-
-void OpenIntervals::Launched(Thread& thread, Interval& interval, const void* launched, int result) {
-  Timing& timing = interval.timing;
-  if (interval.place.launches == 0) {
-    timing.call_end = Now();
-    timing.result = result;
-  }
-  if (result == kSuccess) {
-    interval.place.launches++;
-    interval.place.launched = launched;
-    interval.launch_ticks.store(Ticks(), kRelaxed);
-    MarkLast(interval);
-    interval.has_end = false;
-  }
-  if (interval.place.launches == 0 || interval.cut || (interval.old && result == kSuccess)) {
-    Finish(thread, interval);
-  } else if (!interval.has_end && timing.events.exists() && end_predictor_.MayBeLast(interval.place)) {
-    interval.has_end = api.EventRecord(timing.events.end, interval.stream) == kSuccess;
-  }
-  interval.holder.store(Interval::Holder::kNone, std::memory_order_release);
 }
 
 // Whether this thread can put an event into the interval's stream. Its context must be current.

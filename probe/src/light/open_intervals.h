@@ -8,8 +8,10 @@
 #include <cstdint>
 
 #include "driver.h"
+#include "light/api.h"
 #include "light/end_predictor.h"
 #include "light/timings.h"
+#include "os/hints.h"
 
 namespace gpuspan::sampled {
 class Sampler;
@@ -22,7 +24,19 @@ struct Stream {
   uintptr_t handle = 0;
   void* context = nullptr;  // only for a default stream
 
-  static Stream Of(const gpuspan_wrapped& wrapped, void* const* arguments);
+  static Stream Of(const gpuspan_wrapped& wrapped, void* const* arguments) {
+    Stream stream;
+    const int place = wrapped.stream;
+    if (Usually(place >= 0)) {
+      stream.handle = reinterpret_cast<uintptr_t>(arguments[place]);
+    } else if (place == gpuspan_configured_stream && arguments[0] != nullptr) {
+      stream.handle = static_cast<const LaunchConfig*>(arguments[0])->stream;
+    }
+    // PyTorch's streams are default ones unless the program chooses others.
+    if (Usually(stream.handle == 0)) stream.handle = wrapped.per_thread != 0 ? kPerThreadStream : kLegacyStream;
+    if (Usually(stream.handle <= kPerThreadStream)) api.CtxGetCurrent(&stream.context);
+    return stream;
+  }
 
   // Work on the legacy stream and work on a blocking stream wait for each other.
   enum class Kind : uint8_t { kLegacy, kBlocking, kNonBlocking };
@@ -38,7 +52,8 @@ class OpenIntervals {
   // left.
   bool Setup(sampled::Sampler* sampler);
 
-  // Makes a launch, and times it.
+  // Makes a launch, and times it. `kSamples` says whether there is a sampler. It is defined in launch_path.h.
+  template <bool kSamples>
   int Launch(const gpuspan_wrapped& wrapped, void* const* arguments);
 
   void CloseMine();
@@ -54,6 +69,8 @@ class OpenIntervals {
   uint64_t Oldest() const;
 
  private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+
   struct Interval {
     enum class Holder : uint8_t { kNone, kLauncher, kCloser };
     std::atomic<Holder> holder{Holder::kNone};
@@ -74,6 +91,7 @@ class OpenIntervals {
     Timing timing;
 
     bool IsOn(const Stream& other) const;
+    bool HoldForLaunch();  // fails if it is held, closed or cut
     uint64_t QuietTime() const;
   };
 
@@ -81,33 +99,39 @@ class OpenIntervals {
   struct alignas(64) Thread {
     Thread* next = nullptr;
     std::atomic<bool> owned{true};
+    std::atomic<uintptr_t> pointer{0};  // its owner's thread pointer, or 0
     std::atomic<uint32_t> open{0};
     uint32_t id = 0;
-    bool launching = false;  // against a wrapper inside a wrapper
+    bool launching = false;               // against a wrapper inside a wrapper
+    Interval* latest = intervals.data();  // in which it last launched
     std::array<Interval, 8> intervals;
   };
 
-  [[gnu::noinline]] Thread* Adopt();
-  int LaunchInInterval(Thread& thread, const Stream& stream, const gpuspan_wrapped& wrapped, void* const* arguments);
-  [[gnu::noinline]] int LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped,
-                                    void* const* arguments);
-  Interval* Continue(Thread& thread, const Stream& stream);
-  [[gnu::noinline]] Interval* Open(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped);
-  [[gnu::noinline]] int Sample(const gpuspan_wrapped& wrapped, void* const* arguments, Stream stream,
-                               Interval& interval);
+  std::atomic<Thread*>& ShortcutOf(uintptr_t thread_pointer);
+  Thread* FindThread();
+  Thread* Adopt();
+  template <bool kSamples>
+  int LaunchInInterval(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped, void* const* arguments);
+  int LaunchCounted(const gpuspan_wrapped& wrapped, void* const* arguments, Stream stream, Interval& interval);
+  int LaunchGraph(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped, void* const* arguments);
+  Interval* ContinueOrOpen(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped);
+  Interval* Open(Thread& thread, Stream stream, const gpuspan_wrapped& wrapped);
+  int Sample(const gpuspan_wrapped& wrapped, void* const* arguments, Stream stream, Interval& interval);
   static void MarkLast(const Interval& interval);
   bool IsShared(const Interval& interval, const Stream& stream);
   void Launched(Thread& thread, Interval& interval, const void* launched, int result);
   static bool Reaches(const Interval& interval);
   bool IsRunning(const Interval& interval);
   bool End(Interval& interval);
-  [[gnu::noinline]] void Finish(Thread& thread, Interval& interval);
-  [[gnu::noinline]] void Close(Thread& thread, Interval& interval);
+  void Finish(Thread& thread, Interval& interval);
+  void Close(Thread& thread, Interval& interval);
   template <class Matches>
   void CloseWhere(const Matches& matches);
   std::atomic<const Interval*>& LastOn(uintptr_t stream);
 
-  alignas(64) pthread_key_t key_{};  // in one cache line with the next two
+  pthread_key_t key_{};
+  // Spare a launch the call of pthread_getspecific. They are by a hash of the thread pointer, and may be another's.
+  std::array<std::atomic<Thread*>, 64> shortcuts_{};
   sampled::Sampler* sampler_ = nullptr;
   EndPredictor end_predictor_;
   Timings& timings_;

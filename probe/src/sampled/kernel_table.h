@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "driver.h"
+#include "os/hints.h"
 #include "sampled/api.h"
 
 namespace gpuspan::sampled {
@@ -50,7 +51,7 @@ inline void* HandleOfLaunch(const gpuspan_wrapped& wrapped, void* const* argumen
 
 inline ShapeKey KeyOfLaunch(const gpuspan_wrapped& wrapped, void* const* arguments, uint32_t context) {
   void* handle = HandleOfLaunch(wrapped, arguments);
-  if (wrapped.stream != gpuspan_configured_stream) {
+  if (Usually(wrapped.stream != gpuspan_configured_stream)) {
     const auto at = [&](size_t place) { return Low(arguments[place]); };
     return {handle, {at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, context};
   }
@@ -89,9 +90,9 @@ class KernelTable {
   // Null if it is new, or if its handle may have been given out again.
   Shape* Find(const ShapeKey& key) const {
     Shape* shape = Place(*slots_.load(std::memory_order_acquire), key).second;
-    const bool current =
-        shape != nullptr && shape->checked.load(std::memory_order_relaxed) == unloads_.load(std::memory_order_relaxed);
-    return current ? shape : nullptr;
+    if (Rarely(shape == nullptr)) return nullptr;
+    const bool current = shape->checked.load(std::memory_order_relaxed) == unloads_.load(std::memory_order_relaxed);
+    return Usually(current) ? shape : nullptr;
   }
 
   // Finds or makes a shape, but only of a function that is known. It never passes the handle to the driver.
@@ -120,11 +121,11 @@ class KernelTable {
     for (size_t at = hash * kMix >> 40;; at++) {
       at &= slots.size() - 1;
       Shape* shape = slots[at].load(std::memory_order_acquire);
-      if (shape == nullptr) return {at, nullptr};
+      if (Rarely(shape == nullptr)) return {at, nullptr};
       const auto its = shape->key.Words();
       const uint64_t differences =
           (its[0] ^ words[0]) | (its[1] ^ words[1]) | (its[2] ^ words[2]) | (its[3] ^ words[3]);
-      if (differences == 0 && shape->key.handle == key.handle) return {at, shape};
+      if (Usually(differences == 0) && Usually(shape->key.handle == key.handle)) return {at, shape};
     }
   }
 

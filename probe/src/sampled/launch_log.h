@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "os/hints.h"
 #include "sampled/block_ring.h"
 #include "sampled/kernel_table.h"
 
@@ -58,7 +59,7 @@ struct LaunchLog {
   // Returns false if memory has run out.
   bool Add(Shape& shape) noexcept {
     uint16_t& place = places_[shape.index % places_.size()];
-    if (place >= counts.size() || counts[place].shape != &shape) return Append(shape, place);
+    if (Rarely(place >= counts.size()) || Rarely(counts[place].shape != &shape)) return Append(shape, place);
     counts[place].launches++;
     return true;
   }

@@ -10,6 +10,7 @@
 #include "code/code_table.h"
 #include "driver.h"
 #include "light/timings.h"
+#include "os/hints.h"
 #include "sampled/detail.h"
 #include "sampled/graph_calls.h"
 #include "sampled/kernel_table.h"
@@ -27,15 +28,14 @@ class Sampler {
   void Begin(light::Timing& timing) noexcept;
 
   // The usual launch is of a known shape, and is not timed. This gives its shape, and null for any other launch.
-  // The caller then makes the launch, and calls Count if it succeeds. Both are inline, since each frame around the
-  // driver's call shows in a launch's cost.
+  // The caller then makes the launch, and calls Count if it succeeds. Both are part of light/launch_path.h.
   Shape* FindUntimed(const gpuspan_wrapped& wrapped, void* const* arguments, const LaunchLog& log) {
-    if (log.detailed) return nullptr;
+    if (Rarely(log.detailed)) return nullptr;
     Shape* shape = table_.Find(KeyOfLaunch(wrapped, arguments, log.context));
     return shape != nullptr && Schedule::Skips(*shape) ? shape : nullptr;
   }
   void Count(LaunchLog& log, Shape& shape) {
-    if (!log.Add(shape)) timings_.CountDrop(wire::Drop::kOverLimit);
+    if (Rarely(!log.Add(shape))) timings_.CountDrop(wire::Drop::kOverLimit);
   }
 
   // Each makes the program's launch. `timing` is that of the interval or graph, or null if it has none.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "os/hints.h"
 #include "sampled/kernel_table.h"
 
 namespace gpuspan::sampled {
@@ -18,7 +19,7 @@ class Schedule {
   // Two threads may race here, which only moves a gap by a launch.
   static bool Skips(Shape& shape) {
     const uint32_t left = shape.countdown.load(std::memory_order_relaxed);
-    if (left <= 1) return false;
+    if (Rarely(left <= 1)) return false;
     shape.countdown.store(left - 1, std::memory_order_relaxed);
     return true;
   }
