@@ -72,7 +72,7 @@ func TestSampledCountsEveryLaunchAndTimesFewWithoutCUPTI(t *testing.T) {
 		s, _ := r.sample("on:0 repeat:20 [ run:300:2 run-kind:100:5:library copy:10 ] run:2:900 await")
 		equal(r.T, "kernels", s.kernelRows(r.T), map[string]kernelRow{"spin_2_0": {6000, 2}, "spin_5_0": {2000, 5}, "spin_900_0": {2, 900}})
 		if timed := len(s.stamped()); timed > 120 {
-			r.Errorf("%d of 8,002 launches were timed, want about 1 in 200 and a few of each new shape", timed)
+			r.Errorf("%d of 8,002 launches were timed, want about 1 in 400 and a few of each new shape", timed)
 		}
 		equal(r.T, "the settings", s.property(activity.Setting, "mode")+" "+s.property(activity.Setting, "share"), "sampled 0.02")
 		equal(r.T, "CUPTI's version", s.property(activity.Fact, "cupti.version"), "")

@@ -7,9 +7,11 @@
 namespace gpuspan::sampled {
 namespace {
 
-// At a share of 0.02 these give one launch in 196, one for each 2 ms of a kernel, and 200 extra launches a second.
-constexpr double kLaunchesPerOdds = 4;
-constexpr double kNanosecondsPerLaunch = 10'000;
+// At a share of 0.02 these give one launch of a kernel in 392, one for each 2 ms that it runs, one launch of a graph in
+// 196, and 200 extra launches a second.
+constexpr double kLaunchesPerOdds = 8;
+constexpr double kNanosecondsPerLaunch = 5000;
+constexpr double kGraphLaunchesPerOdds = 4;
 constexpr double kExtraNanosecondsPerOdds = 100'000;
 
 constexpr uint32_t kMaxDoublings = 30;
@@ -28,6 +30,7 @@ double EarlyTwinGap(uint32_t earlier) { return EarlyGap(4 * earlier); }
 
 Schedule::Schedule(double share)
     : period_(std::max(1.0, kLaunchesPerOdds * OddsAgainst(share))),
+      graph_period_(std::max(1.0, kGraphLaunchesPerOdds * OddsAgainst(share))),
       kernel_time_(period_ * kNanosecondsPerLaunch),
       extra_time_(static_cast<uint64_t>(kExtraNanosecondsPerOdds * OddsAgainst(share))),
       draws_(Now()) {}
@@ -63,12 +66,12 @@ uint32_t Schedule::Restart(Shape& shape) {
   return affordable || earlier > 0 ? weight : 0;
 }
 
-uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyTwinGap(earlier), period_)); }
+uint32_t Schedule::TwinGap(uint32_t earlier) { return Draw(std::min(EarlyTwinGap(earlier), graph_period_)); }
 
 // Making a twin, its first launch and its destruction cost as much as about ten later launches of it.
 uint32_t Schedule::RenewalGap(uint32_t earlier) {
   constexpr double kPeriods = 4;
-  return Draw(std::min(EarlyTwinGap(earlier), kPeriods * period_));
+  return Draw(std::min(EarlyTwinGap(earlier), kPeriods * graph_period_));
 }
 
 void Schedule::Observe(Shape& shape, uint64_t duration) {

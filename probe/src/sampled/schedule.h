@@ -42,6 +42,7 @@ class Schedule {
   bool AffordsExtra();
 
   const double period_;        // launches for each that is timed
+  const double graph_period_;  // the same for graphs
   const double kernel_time_;   // or nanoseconds of one shape's kernels, if that comes sooner
   const uint64_t extra_time_;  // for each launch that is timed only because its shape is new
   std::atomic<uint64_t> extras_paid_until_{0};

@@ -1,8 +1,8 @@
-"""Times the overhead benchmark's steps with `mode: light` or `sampled` on and off, and prints what it adds to each.
+"""switched_cost.py eager|others CORE SCALE: prints what `mode: light` or `sampled` adds to the benchmark's steps.
 
 It compares the process untraced with itself: untraced again, with idle wrappers, with the SDK's patches too, and in
-the mode. The mode includes all of those, and the traces that are timed in detail. The argument scales the time that it
-takes, which is about a minute at 1.
+the mode. The mode includes all of those, and the traces that are timed in detail. SCALE multiplies the time that it
+takes, which is 45 s at 1.
 """
 
 import json
@@ -33,9 +33,11 @@ LEVELS = {**LAYER_LEVELS, "sdk": Level.WRAPPERS}
 MEDIAN_ROUNDS = 1500
 LAYERS_IN_TURN = 4
 
+part, core, scale = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
 model = Model()
-with model.training() as train:
-    train()
+if part == "others":
+    with model.training() as train:
+        train()
 switch = ModeSwitch()
 tracer = TracerProvider().get_tracer("cost")
 runtime = context._RUNTIME_CONTEXT
@@ -51,7 +53,7 @@ def rounds(levels: dict[str, Level]) -> Iterator[str]:
 
 
 def until(seconds: float) -> Iterator[None]:
-    deadline = time.monotonic() + seconds * float(sys.argv[1])
+    deadline = time.monotonic() + seconds * scale
     while time.monotonic() < deadline:
         yield
 
@@ -120,13 +122,17 @@ def summarise(turns: Turns) -> tuple[float, dict[str, object]]:
     return untraced, {"median": added(first, BASELINE), "mean": added_to_mean(turns, BASELINE)}
 
 
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-results = {
-    "graph decode": race(model.graph.replay, 20, 3, 8),
-    "queued graphs": race(lambda: [model.graph.replay() for _ in range(10)], 3, 0, 1),
-    "200 tiny ops": race(lambda: [model.mask.neg_() for _ in range(200)], 4, 2, 3),
-}
-with model.training() as train:
-    results["training step"] = race(train, 14, 0, 1)
-results["eager decode"] = race_layers(24)
+def race_others() -> dict[str, Turns]:
+    results = {
+        "graph decode": race(model.graph.replay, 20, 3, 8),
+        "queued graphs": race(lambda: [model.graph.replay() for _ in range(10)], 3, 0, 1),
+        "200 tiny ops": race(lambda: [model.mask.neg_() for _ in range(200)], 8, 2, 3),
+    }
+    with model.training() as train:
+        results["training step"] = race(train, 14, 0, 1)
+    return results
+
+
+os.sched_setaffinity(0, {core})
+results = race_others() if part == "others" else {"eager decode": race_layers(45)}
 print(json.dumps({workload: summarise(turns) for workload, turns in results.items()}))
