@@ -27,7 +27,7 @@ static int look_up(const struct gpuspan_wrapped* wrapped, void* const* arguments
 /* The same variable, which this name reaches with no table of addresses between. */
 static struct gpuspan_shim_driver shared __attribute__((alias(GPUSPAN_DRIVER_SYMBOL)));
 
-/* Inline, and with one call, since each jump on a launch's path costs as much as tens of other instructions. */
+/* Inline, and with one call, since each jump on a launch's path is slow: src/os/hints.h says why. */
 __attribute__((always_inline)) static inline int enter(const struct gpuspan_wrapped* wrapped, void* const* arguments) {
   int (*handler)(const struct gpuspan_wrapped*, void* const*) = LOAD(shared.on_call);
   if (__builtin_expect(handler == NULL, 0)) handler = gpuspan_pass_on;

@@ -1,7 +1,7 @@
 // Tell the compiler which way a branch goes, so that it lays the usual path out with no jump.
 //
-// Between two launches a framework runs enough code to empty the processor's tables of branches. A jump that is taken
-// then costs 10 to 25 ns, and one that is not taken costs nothing.
+// Between two launches a framework runs enough code to empty the processor's tables of branches. It then expects every
+// branch to fall through, and each one that jumps makes it start again.
 #pragma once
 
 namespace gpuspan {

@@ -60,8 +60,9 @@ def same_as_untraced(run: Run, program: list[Any]) -> list[Row]:
     return rows["every"]
 
 
-@check("sampled-twins")
+@check("sampled-twins", alone=True)
 def twins(run: Run) -> None:
+    """Each scene leaves the probe 160 ms to make its twin, which is too little beside many programs that start."""
     rows = same_as_untraced(run, [run.compile("twins.cu", "-std=c++17")])
     timed = {row["kernel"].split("<")[1].split(">")[0] for row in rows if row["timed_launches"]}
     run.equal(sorted(map(int, timed)), [1, 2, 3, 4, 5, 7, 11], "the scenes' kernels that were timed")
