@@ -1,7 +1,7 @@
 // The list of findings, the most time at stake first.
 
 import { byId, empty, link, make } from "./dom.js";
-import { duration, shortPlace } from "./format.js";
+import { durationOrEstimate, shortPlace } from "./format.js";
 
 /** @import { Finding } from "./types.js" */
 
@@ -9,7 +9,7 @@ import { duration, shortPlace } from "./format.js";
 function stake({ at_stake_ns: ns, estimated }) {
   if (ns === null) return make("p", { className: "stake muted" }, "time unknown");
   if (ns === 0) return make("p", { className: "stake muted" }, "no time lost");
-  return make("p", { className: "stake muted" }, make("b", {}, (estimated ? "~" : "") + duration(ns)), " at stake");
+  return make("p", { className: "stake muted" }, make("b", {}, durationOrEstimate(ns, estimated)), " at stake");
 }
 
 /**

@@ -100,3 +100,9 @@ export function share({ cuda_percent, incomplete }) {
  * @param {number | null} ns
  */
 export const estimate = (ns) => (ns === null ? "" : "~") + duration(ns);
+
+/**
+ * @param {number | null} ns
+ * @param {boolean | undefined} isEstimated
+ */
+export const durationOrEstimate = (ns, isEstimated) => (isEstimated ? estimate(ns) : duration(ns));

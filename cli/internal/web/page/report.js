@@ -3,7 +3,7 @@
 import { budgetTable, inWords, largestParts, partsOfRequest } from "./budget.js";
 import { byId, empty, link, make } from "./dom.js";
 import { whereabouts } from "./findings.js";
-import { count, counted, duration } from "./format.js";
+import { count, counted, duration, durationOrEstimate } from "./format.js";
 import { nameBoxes } from "./names.js";
 import { kindOf, lengthOf, StepChart } from "./step-chart.js";
 
@@ -115,7 +115,7 @@ function changes(store, report) {
     const { title, at_stake_ns, estimated, op, region, kernel, first_advice } = change;
     const subject = op || region || kernel;
     const heading = link(subject ? `${title}: ${subject}` : title, () => store.update({ tab: "findings" }));
-    const stake = make("b", {}, at_stake_ns === null ? "unknown" : (estimated ? "~" : "") + duration(at_stake_ns));
+    const stake = make("b", {}, at_stake_ns === null ? "unknown" : durationOrEstimate(at_stake_ns, estimated));
     return make("article", {}, stake, make("div", {}, heading, ...whereabouts(change), make("p", {}, first_advice)));
   };
   const shown = report.changes.slice(0, SHOWN_CHANGES).map(render);
@@ -132,7 +132,7 @@ function topKernels(store, { kernels }, inSteps) {
     return make(
       "tr",
       {},
-      make("td", {}, (estimated ? "~" : "") + duration(time_ns)),
+      make("td", {}, durationOrEstimate(time_ns, estimated)),
       make("td", { className: "name" }, name),
     );
   });
