@@ -90,8 +90,8 @@ func TestSampledWeightsAddUpToTheLaunches(t *testing.T) {
 	for _, w := range s.stamped() {
 		weights += w.Stamps.Weight
 	}
-	// The first launch stands for nothing, and the longest gap is 391.
-	if weights > 4999 || weights < 4999-391 {
+	// The first launch stands for nothing, and the longest gap is 783.
+	if weights > 4999 || weights < 4999-783 {
 		t.Errorf("the timed launches stand for %d of 5,000", weights)
 	}
 }

@@ -72,6 +72,7 @@ OpenIntervals::Thread* OpenIntervals::Adopt() {
       timings_.CountDrop(wire::Drop::kOverLimit);
       return nullptr;
     }
+    thread->latest = thread->intervals.data();
     thread->next = threads_;
     while (!threads_.compare_exchange_weak(thread->next, thread)) {
     }

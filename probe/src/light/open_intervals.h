@@ -102,8 +102,8 @@ class OpenIntervals {
     std::atomic<uintptr_t> pointer{0};  // its owner's thread pointer, or 0
     std::atomic<uint32_t> open{0};
     uint32_t id = 0;
-    bool launching = false;               // against a wrapper inside a wrapper
-    Interval* latest = intervals.data();  // in which it last launched
+    bool launching = false;      // against a wrapper inside a wrapper
+    Interval* latest = nullptr;  // in which it last launched, or else the first
     std::array<Interval, 8> intervals;
   };
 
