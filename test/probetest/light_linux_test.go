@@ -210,8 +210,7 @@ func TestLightDropsAnEndThatItMissedAndThenForeseesIt(t *testing.T) {
 	// A stall in the script can make the probe suspect every launch, so that it misses nothing.
 	for range 20 {
 		c := r.listen()
-		r.start(unsuspected+"push:missed hold run:5:10 let-go sleep:9 pop "+unsuspected+
-			"push:foreseen hold run:5:10 let-go sleep:9 pop await", light, shim).succeed()
+		r.start(unsuspected+dawdles("missed", "run:5:10")+unsuspected+dawdles("foreseen", "run:5:10")+"await", light, shim).succeed()
 		s := c.finished(1)[0]
 		c.kill()
 		s.checkWhole(t)

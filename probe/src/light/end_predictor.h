@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "os/hints.h"
+#include "os/memory.h"
 
 namespace gpuspan::light {
 
@@ -66,9 +67,8 @@ class EndPredictor {
   static constexpr uint64_t kHasEnded = 0xff;
 
   static uint64_t KeyOf(Place place) {
-    constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
-    const uint64_t both = reinterpret_cast<uintptr_t>(place.launched) * kMix + place.launches;
-    return (both * kMix) & ~kHasEnded;
+    const uint64_t launched = Mix(0, reinterpret_cast<uintptr_t>(place.launched));
+    return Mix(launched, place.launches) & ~kHasEnded;
   }
 
   std::atomic<uint64_t>& SlotOf(uint64_t key) { return places_[(key >> 48) % places_.size()]; }
@@ -90,8 +90,8 @@ class EndPredictor {
   }
 
   std::atomic<int> of_first_{kSuspectedLaunches}, of_later_{0};
-  std::array<std::atomic<bool>, 512>
-      remainders_{};  // marks each length that was ever known, which spares most searches
+  // Marks each length that was ever known, which spares most searches.
+  std::array<std::atomic<bool>, 512> remainders_{};
   std::atomic<uint32_t> next_{0};
   std::array<std::atomic<uint32_t>, 8> lengths_{};
   std::array<std::atomic<uint64_t>, 1024> places_{};

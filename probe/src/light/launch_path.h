@@ -8,6 +8,7 @@
 #include "light/open_intervals.h"
 #include "light/registers.h"
 #include "os/hints.h"
+#include "os/memory.h"
 #include "os/os.h"
 #include "sampled/sampler.h"
 
@@ -31,8 +32,7 @@ inline bool OpenIntervals::Interval::HoldForLaunch() {
 }
 
 inline std::atomic<OpenIntervals::Thread*>& OpenIntervals::ShortcutOf(uintptr_t thread_pointer) {
-  constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
-  return shortcuts_[(thread_pointer * kMix >> 48) % shortcuts_.size()];
+  return shortcuts_[Mix(0, thread_pointer) % shortcuts_.size()];
 }
 
 template <bool kSamples>

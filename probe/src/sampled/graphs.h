@@ -76,8 +76,8 @@ class Graphs {
     Twin twin;
     uint32_t twin_launches = 0, gap = 1, countdown = 1;
 
-    // An update ends the twin. llama.cpp makes one for each request, and a new twin for each would add 2% to a short
-    // one.
+    // An update ends the twin. llama.cpp updates its graph for each request, and a new twin each time would add 2% to a
+    // short request.
     uint32_t twins = 0;              // that it has had
     uint32_t renewal_countdown = 0;  // of launches, until it may have the next
     uint32_t passed_over = 0;        // the launches that had none for that reason, for which the next timed one stands

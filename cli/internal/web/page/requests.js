@@ -3,7 +3,7 @@
 import { MEANINGS } from "./breakdown.js";
 import { budgetBar, budgetTable, inWords, partsOfRequest } from "./budget.js";
 import { empty, make } from "./dom.js";
-import { count, counted, duration, estimate, moment } from "./format.js";
+import { count, counted, duration, durationOrEstimate, estimate, moment } from "./format.js";
 import { nameBoxes } from "./names.js";
 import { matchesRequest } from "./search.js";
 import { keyOf } from "./state.js";
@@ -118,13 +118,13 @@ export function showRequests(store) {
 export function describeRequest(request) {
   const parts = partsOfRequest(request);
   const boxOf = nameBoxes(request.top_kernels.map(({ kernel }) => kernel));
-  const showTime = request.top_kernels_estimated ? estimate : duration;
   const kernels = request.top_kernels.map(({ kernel, occurrences, total_ns }) =>
     make(
       "tr",
       {},
       make("td", { className: "name" }, boxOf(kernel)),
-      ...[count(occurrences), showTime(total_ns)].map((text) => make("td", {}, text)),
+      make("td", {}, count(occurrences)),
+      make("td", {}, durationOrEstimate(total_ns, request.top_kernels_estimated)),
     ),
   );
   const notes = [
